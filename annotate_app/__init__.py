@@ -1,0 +1,1 @@
+"""Audit an automated image judge with blind human ratings."""

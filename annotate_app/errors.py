@@ -1,0 +1,28 @@
+"""Mistakes that a user can mend, and how they are worded."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class AnnotateError(ValueError):
+    """A problem with the input or the study. The message gives the place, cause and remedy."""
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """`a, b, c and 4 more`."""
+    items = [str(name) for name in names]
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or else lists them."""
+    by_folded = {option.casefold(): option for option in known}
+    if close := get_close_matches(name.casefold(), list(by_folded)[:5000], n=1):
+        return f"Did you mean {by_folded[close[0]]!r}?"
+    return f"Known: {listing(by_folded.values())}." if by_folded else "There are none yet."
+
+
+def count(number: int, noun: str) -> str:
+    """`1 prompt`, `2,400 prompts`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

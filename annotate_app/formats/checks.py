@@ -1,0 +1,34 @@
+"""Checks on score records that need no study."""
+
+from collections.abc import Hashable, Iterable
+from typing import TypeVar
+
+from annotate_app.records import SCORED, Range, ScoreRecord
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+def shown(state: str, value: float | None) -> str:
+    return f"{value:g}" if state == SCORED else state.replace("_", " ")
+
+
+def distinct(keyed: Iterable[tuple[Key, ScoreRecord]]) -> dict[Key, ScoreRecord]:
+    """One record per key. A repeat with the same answer is dropped; with another, refused."""
+    kept: dict[Key, ScoreRecord] = {}
+    for key, record in keyed:
+        first = kept.setdefault(key, record)
+        if (first.state, first.value) != (record.state, record.value):
+            raise record.origin.error(
+                f"{record.rater!r} gives {record.criterion} of {record.image} "
+                f"{shown(record.state, record.value)} here and {shown(first.state, first.value)} "
+                f"in {first.origin}. Remove one of the two rows."
+            )
+    return kept
+
+
+def check_range(record: ScoreRecord, scale: Range, remedy: str) -> None:
+    if record.value is not None and not scale[0] <= record.value <= scale[1]:
+        raise record.origin.error(
+            f"the score {record.value:g} for {record.criterion} is outside the scale "
+            f"{scale[0]:g} to {scale[1]:g}. {remedy}"
+        )

@@ -1,0 +1,19 @@
+"""What the command line can tell a reader."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+Progress = Callable[[Sequence[Any], str], Iterable[Any]]
+
+
+def no_progress(items: Sequence[Any], _label: str) -> Iterable[Any]:
+    return items
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    system: str | None = None  # for files that name none, or to rename the only one
+    judge: str | None = None
+    columns: dict[str, str] = field(default_factory=dict)  # our name -> the file's header
+    progress: Progress = no_progress

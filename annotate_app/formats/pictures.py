@@ -1,0 +1,64 @@
+"""Decoding an image file into what a rater should see."""
+
+import io
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from PIL import Image, ImageCms, ImageOps
+
+MAX_PIXELS = 64_000_000
+MAX_BYTES = 200 * 2**20
+_DECODERS = ("PNG", "JPEG", "WEBP", "AVIF")
+
+
+class Unreadable(Exception):
+    """The file holds no usable picture. The message says why."""
+
+
+def read_bytes(path: Path) -> bytes:
+    if not path.is_file():
+        raise FileNotFoundError(path)
+    if path.stat().st_size > MAX_BYTES:
+        raise Unreadable(f"larger than {MAX_BYTES // 2**20} MB")
+    return path.read_bytes()
+
+
+def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    if profile:
+        # A damaged or mismatched profile is ignored, as browsers ignore it.
+        with suppress(ImageCms.PyCMSError, OSError):
+            source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+            target = ImageCms.createProfile("sRGB")
+            return ImageCms.profileToProfile(image, source, target, outputMode="RGB") or image
+    return image.convert("RGB")
+
+
+def _flatten(image: Image.Image) -> Image.Image:
+    profile = image.info.get("icc_profile")
+    if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip
+        image = image.convert("I").point(lambda value: value / 257 + 0.5).convert("L")
+    alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
+    if image.mode not in ("RGB", "CMYK", "L"):
+        image = image.convert("RGBA").convert("L" if image.mode in ("1", "LA") else "RGB")
+    flat = Image.new("RGB", image.size, "white")  # a new image carries no metadata
+    flat.paste(_to_srgb(image, profile), mask=alpha)
+    return flat
+
+
+def decode(source: Path | IO[bytes]) -> Image.Image:
+    """Upright, 8-bit sRGB, with transparency on white and no metadata."""
+    try:
+        with Image.open(source, formats=_DECODERS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            ImageOps.exif_transpose(image, in_place=True)
+            return _flatten(image)
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise Unreadable(f"more than {MAX_PIXELS // 10**6} million pixels") from None
+    except Image.UnidentifiedImageError:
+        raise Unreadable("not a PNG, JPEG, WebP or AVIF image") from None
+    except FileNotFoundError:
+        raise
+    except (OSError, SyntaxError, ValueError, RuntimeError) as error:
+        raise Unreadable(f"damaged: {error}") from None

@@ -1,0 +1,138 @@
+"""The long table of scores: one line per rater, image and row."""
+
+import math
+import re
+from datetime import UTC, datetime
+
+from annotate_app.errors import listing
+from annotate_app.formats.options import ReadOptions
+from annotate_app.formats.plain import filled, image_key
+from annotate_app.formats.tables import Table
+from annotate_app.protocol import OVERALL
+from annotate_app.records import (
+    CANT_TELL,
+    FLAGS,
+    NOT_APPLICABLE,
+    NOT_SCORED,
+    SCORED,
+    Batch,
+    ImageKey,
+    Origin,
+    Range,
+    ScoreRecord,
+    Sitting,
+    fold,
+)
+
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
+_WORDS = {
+    **dict.fromkeys(("", "na", "nan", "null", "none", "#n/a", NOT_SCORED), NOT_SCORED),
+    **dict.fromkeys(("n/a", NOT_APPLICABLE), NOT_APPLICABLE),
+    **dict.fromkeys(("can't_tell", "can’t_tell", CANT_TELL), CANT_TELL),
+}
+_SITTING_COLUMNS = (
+    "block",
+    "partial",
+    "same_as",
+    "simulated",
+    "comment",
+    "flag",
+    "seconds",
+    "rated_at",
+)
+_PLAIN = Sitting()
+
+
+def number(cell: str, origin: Origin, what: str) -> float:
+    if not _NUMBER.fullmatch(cell) or math.isinf(value := float(cell.replace(",", "."))):
+        raise origin.error(f"{what} {cell!r} is not a number. Correct it, or leave it empty.")
+    return value
+
+
+def parse_score(cell: str, origin: Origin) -> tuple[str, float | None]:
+    """A number, or which kind of non-answer the cell holds."""
+    if not cell[:1].isdigit() and (state := _WORDS.get(fold(cell))):
+        return state, None
+    return SCORED, number(cell, origin, "the score")
+
+
+def _choice(row: dict[str, str], column: str, allowed: tuple[str, ...], origin: Origin) -> str:
+    value = row.get(column, "") and fold(row[column])
+    if value and value not in allowed:
+        raise origin.error(f"{column} is {row[column]!r}. Use one of: {listing(allowed)}.")
+    return value
+
+
+def _yes(row: dict[str, str], column: str, origin: Origin) -> bool:
+    words = ("true", "yes", "1", "false", "no", "0")
+    return _choice(row, column, words, origin) in words[:3]
+
+
+def _time(cell: str, origin: Origin) -> datetime:
+    try:
+        moment = datetime.fromisoformat(cell)
+    except ValueError:
+        raise origin.error(f"rated_at {cell!r} is not like 2025-01-31T09:30:00Z.") from None
+    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+
+
+def _sitting(row: dict[str, str], image: ImageKey, origin: Origin) -> Sitting:
+    twin = ImageKey(image.prompt, row.get("same_as", ""), row.get("same_as_sample", ""))
+    return Sitting(
+        block=row.get("block", ""),
+        partial=_yes(row, "partial", origin),
+        same_as=twin if twin.system else None,
+        simulated=_yes(row, "simulated", origin),
+        comment=row.get("comment", ""),
+        flag=_choice(row, "flag", FLAGS, origin),
+        seconds=number(row["seconds"], origin, "seconds") if row.get("seconds") else None,
+        rated_at=_time(row["rated_at"], origin) if row.get("rated_at") else None,
+    )
+
+
+def _scale(row: dict[str, str], origin: Origin) -> Range | None:
+    low, high = row.get("scale_low", ""), row.get("scale_high", "")
+    if (low, high) == ("none", "none"):
+        return -math.inf, math.inf
+    if not (low or high):
+        return None
+    scale = number(low, origin, "scale_low"), number(high, origin, "scale_high")
+    if scale[0] >= scale[1]:
+        raise origin.error("scale_high must be above scale_low.")
+    return scale
+
+
+def _restore(cell: str) -> str:
+    """Undo the apostrophe that keeps a spreadsheet from running exported text as a formula."""
+    return cell[1:] if re.match(r"'+[-=+@]", cell) else cell
+
+
+def read_scores(table: Table, options: ReadOptions, batch: Batch) -> None:
+    by_judge = bool(options.judge) and not table.has("kind")
+    required = ("prompt_id", "score") if by_judge else ("prompt_id", "rater", "score")
+    has_sitting = any(table.has(column) for column in _SITTING_COLUMNS)
+    rows = list(table.records(*required))
+    for origin, cells in options.progress(rows, "Reading scores"):
+        row = {name: _restore(cell) if cell[:1] == "'" else cell for name, cell in cells.items()}
+        image = image_key(row, origin, options)
+        state, value = parse_score(row["score"], origin)
+        stated = _choice(row, "state", (SCORED, NOT_APPLICABLE, CANT_TELL, NOT_SCORED), origin)
+        if state == NOT_SCORED and stated != SCORED:
+            state = stated or state
+        if state != NOT_SCORED and table.has("criterion"):
+            filled(row, "criterion", origin)
+        judged = by_judge or _choice(row, "kind", ("human", "judge"), origin) == "judge"
+        batch.scores.append(
+            ScoreRecord(
+                origin,
+                image,
+                filled(row, "rater", origin) if "rater" in row else str(options.judge),
+                "judge" if judged else "human",
+                row.get("criterion") or OVERALL,
+                state,
+                value,
+                reason=row.get("reason", ""),
+                scale=_scale(row, origin),
+                sitting=_sitting(row, image, origin) if has_sitting and not judged else _PLAIN,
+            )
+        )

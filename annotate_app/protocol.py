@@ -1,0 +1,124 @@
+"""Protocols: the scale, the rows that raters see, and the formula of the overall score."""
+
+import math
+from importlib.resources import files
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from annotate_app import yamlfile
+from annotate_app.errors import AnnotateError, suggest
+from annotate_app.yamlfile import Edited
+
+OVERALL = "overall"  # the criterion that scores an image as a whole, in place of the formula
+
+
+class Scale(Edited):
+    low: float
+    high: float
+    step: float = Field(default=1, gt=0)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.high <= self.low:
+            raise ValueError("high must be above low")
+        if not self.has_point(self.high):
+            raise ValueError(f"steps of {self.step:g} do not lead from low to high")
+        return self
+
+    @property
+    def size(self) -> int:
+        return round((self.high - self.low) / self.step) + 1
+
+    @property
+    def points(self) -> list[float]:
+        return [round(self.low + index * self.step, 9) for index in range(self.size)]
+
+    def has_point(self, value: float) -> bool:
+        steps = (value - self.low) / self.step
+        return self.low <= value <= self.high and math.isclose(steps, round(steps), abs_tol=1e-6)
+
+
+class Component(Edited):
+    """One term of the overall score: a generic row, or the mean of a prompt's own rows."""
+
+    source: Literal["checklist", "rubric"] | None = Field(default=None, alias="from")
+    label: str = ""
+    question: str = ""
+    key: str = ""  # the row's name in score files, when it is not the component's
+    weight: float = Field(default=1, ge=0)
+    may_not_apply: bool = False
+    if_not_applicable: float | None = None  # counts as this score, instead of being left out
+    needs: Literal["picture", "passage"] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if bool(self.source) == bool(self.question):
+            raise ValueError("give either a `question`, or `from: checklist` or `from: rubric`")
+        return self
+
+
+class Protocol(Edited):
+    name: str = "custom"
+    overall: str = "Overall score"
+    scale: Scale
+    anchors: dict[float, str] = Field(default_factory=dict)
+    instructions: str = "Score each image on every row."
+    components: dict[str, Component] = Field(min_length=1)
+    aggregates: dict[str, Literal["mean_over_images", "mean_over_components"]] = Field(
+        default_factory=dict
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        parts = self.components.values()
+        substitutes = [c.if_not_applicable for c in parts if c.if_not_applicable is not None]
+        for value in (*self.anchors, *substitutes):
+            if not self.scale.has_point(value):
+                raise ValueError(f"{value:g} is not a point of the scale")
+        if not any(part.weight for part in parts):
+            raise ValueError("at least one component needs a weight above zero")
+        names = [c.source or c.key or name for name, c in self.components.items()]
+        if len(set(names)) < len(names):
+            raise ValueError("two components share a `key` or a `from`")
+        if OVERALL in self.generic_rows and len(self.components) > 1:
+            raise ValueError(f"a row named {OVERALL!r} replaces the formula, so it stands alone")
+        return self
+
+    @property
+    def generic_rows(self) -> dict[str, str]:
+        """Each generic row's key, with the name of its component."""
+        return {c.key or name: name for name, c in self.components.items() if not c.source}
+
+    def component_of(self, kind: str, key: str) -> str | None:
+        """The component that a criterion counts towards, if any."""
+        if kind == "generic":
+            return self.generic_rows.get(key)
+        return next((name for name, c in self.components.items() if c.source == kind), None)
+
+    def label_of(self, component: str) -> str:
+        return self.components[component].label or component.replace("_", " ").capitalize()
+
+
+def built_in() -> dict[str, Path]:
+    folder = files("annotate_app.configs")
+    paths = sorted(Path(str(entry)) for entry in folder.iterdir())
+    return {path.stem: path for path in paths if path.suffix == ".yaml"}
+
+
+def locate(name_or_file: str, folder: Path = Path()) -> Path:
+    """The file of a built-in protocol, or the named file, taken relative to `folder`."""
+    known = built_in()
+    if name_or_file.casefold() in known:
+        return known[name_or_file.casefold()]
+    if (folder / name_or_file).is_file():
+        return folder / name_or_file
+    raise AnnotateError(
+        f"{name_or_file!r} is neither a protocol file nor a built-in protocol. "
+        + suggest(name_or_file, known)
+    )
+
+
+def load(path: Path) -> Protocol:
+    return yamlfile.validate(Protocol, yamlfile.read(path), path)

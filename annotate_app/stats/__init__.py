@@ -1,0 +1,1 @@
+"""Pure functions of arrays. Each module names the method that it implements."""

@@ -1,0 +1,113 @@
+"""Versions of the rows that raters score."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import exists, select
+from sqlalchemy.orm import Session
+
+from annotate_app.errors import AnnotateError
+from annotate_app.protocol import OVERALL, Protocol
+from db.models import Answer, Block, Criterion, JudgeScore, ProtocolVersion
+
+
+class Wording(NamedTuple):
+    key: str
+    kind: str
+    label: str
+    text: str
+
+
+def wording(criteria: Iterable[Criterion]) -> list[Wording]:
+    current = sorted((c for c in criteria if c.status == "current"), key=lambda c: c.position)
+    return [Wording(c.key, c.kind, c.label, c.text) for c in current]
+
+
+def revise(
+    session: Session, prompt_id: int | None, stored: Sequence[Criterion], wanted: Sequence[Wording]
+) -> list[Criterion]:
+    """Make `wanted` the current rows, and return the versions added. No text is overwritten."""
+    current = {row.key: row for row in stored if row.status == "current"}
+    added = []
+    for position, new in enumerate(wanted):
+        old = current.pop(new.key, None)
+        if old and (old.kind, old.label, old.text) == new[1:]:
+            old.position = position
+            continue
+        if old:
+            old.status = "superseded"
+        version = 1 + max((row.version for row in stored if row.key == new.key), default=0)
+        added.append(
+            Criterion(
+                prompt_id=prompt_id,
+                version=version,
+                position=position,
+                status="current",
+                **new._asdict(),
+            )
+        )
+    for old in current.values():
+        old.status = "dropped"
+    session.add_all(added)
+    return added
+
+
+def _stored_protocol(session: Session) -> Protocol | None:
+    newest = select(ProtocolVersion.content).order_by(ProtocolVersion.id.desc()).limit(1)
+    content = session.scalar(newest)
+    return None if content is None else Protocol.model_validate(content)
+
+
+def is_stored(session: Session, protocol: Protocol) -> bool:
+    stored = _stored_protocol(session)
+    return stored == protocol and list(stored.components) == list(protocol.components)
+
+
+def _refuse_losses(session: Session, old: Protocol, new: Protocol) -> None:
+    if not any(
+        session.scalar(select(exists().select_from(t))) for t in (Answer, JudgeScore, Block)
+    ):
+        return
+    if old.scale != new.scale:
+        raise AnnotateError(
+            "The protocol's scale changed, but the study already holds scores on the old one. "
+            f"Restore low {old.scale.low:g}, high {old.scale.high:g}, step {old.scale.step:g}, "
+            "or start a new study."
+        )
+    kept = {part.source or part.key or name for name, part in new.components.items()}
+    for name, part in old.components.items():
+        if (part.source or part.key or name) not in kept:
+            raise AnnotateError(
+                f"The protocol lost its component {name!r}, but the study already holds scores. "
+                "Restore it; `weight: 0` leaves it out of the overall score."
+            )
+
+
+def store_protocol(session: Session, protocol: Protocol) -> None:
+    """Record an edited protocol. Reworded rows get new versions; old answers stay with the old."""
+    if old := _stored_protocol(session):
+        _refuse_losses(session, old, protocol)
+    wanted = [
+        Wording(key, "generic", protocol.label_of(name), protocol.components[name].question)
+        for key, name in protocol.generic_rows.items()
+    ]
+    if OVERALL not in protocol.generic_rows:
+        wanted.append(Wording(OVERALL, "overall", "Overall", ""))
+    stored = session.scalars(select(Criterion).where(Criterion.prompt_id.is_(None))).all()
+    revise(session, None, stored, wanted)
+    session.add(ProtocolVersion(content=protocol.model_dump(mode="json", by_alias=True)))
+
+
+def rows_to_show(
+    protocol: Protocol, criteria: Iterable[Criterion], reference_kinds: set[str]
+) -> list[Criterion]:
+    """A prompt's current rows and the generic ones that can apply, in the protocol's order."""
+    order = list(protocol.components)
+    shown = []
+    for row in criteria:
+        name = protocol.component_of(row.kind, row.key)
+        if row.status == "current" and name:
+            needs = protocol.components[name].needs
+            if needs is None or needs in reference_kinds:
+                shown.append((order.index(name), row.position, row))
+    return [row for *_, row in sorted(shown, key=lambda entry: entry[:2])]

@@ -1,0 +1,6 @@
+"""Bringing records into a study: whole or not at all, and harmless to repeat."""
+
+from annotate_app.study.importing.context import ImportRules, ImportSummary
+from annotate_app.study.importing.run import import_batch, import_path
+
+__all__ = ["ImportRules", "ImportSummary", "import_batch", "import_path"]

@@ -1,0 +1,61 @@
+"""Generated images."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import delete, update
+
+from annotate_app.records import ImageKey, ImageRecord
+from annotate_app.study.importing.context import Context
+from db.models import Image, JudgeScore
+
+
+def _allow_change(context: Context, image_id: int, record: ImageRecord) -> None:
+    change = f"the study holds another image for {record.key}"
+    if image_id in context.rated_images or image_id in context.planned_images:
+        raise record.origin.error(
+            f"{change}, which is already rated or planned. Import the new images as another "
+            "system, with --system NAME."
+        )
+    if image_id in context.judged_images and not context.rules.update:
+        raise record.origin.error(
+            f"{change}, which a judge has scored. Import the new images with --system NAME, or "
+            "pass --update to replace it and drop those scores."
+        )
+
+
+def import_images(context: Context, records: Sequence[ImageRecord]) -> None:
+    usable: dict[ImageKey, tuple[ImageRecord, str]] = {}
+    for record in records:
+        if not context.knows_prompt(record.key, record.origin):
+            continue
+        if sha256 := context.file_of(record.path, "image", record.key):
+            first, first_sha256 = usable.setdefault(record.key, (record, sha256))
+            if first_sha256 != sha256:
+                raise record.origin.error(
+                    f"{record.key} already has another image in {first.origin}. Remove one, or "
+                    "tell them apart with a sample column."
+                )
+    for key, (record, sha256) in usable.items():
+        image_id, stored = context.images.get(key, (None, None))
+        if stored == sha256:
+            context.summary.present["images"] += 1
+            continue
+        (context.summary.changed if stored else context.summary.added)["images"] += 1
+        if image_id is None:
+            continue
+        if stored:
+            _allow_change(context, image_id, record)
+            context.session.execute(delete(JudgeScore).where(JudgeScore.image_id == image_id))
+        context.session.execute(update(Image).filter_by(id=image_id).values(file_sha256=sha256))
+        context.images[key] = image_id, sha256
+    context.add_images((key, sha256) for key, (_, sha256) in usable.items())
+
+
+def name_gaps(context: Context, records: Sequence[ImageRecord]) -> None:
+    """Name the prompts for which an imported system has no image at all."""
+    covered = {key[:2] for key, (_, sha256) in context.images.items() if sha256}
+    covered |= {record.key[:2] for record in records}  # those were named with their file
+    for system in dict.fromkeys(record.key.system for record in records):
+        for prompt in context.prompt_ids:
+            if (prompt, system) not in covered:
+                context.summary.skip("no image", ImageKey(prompt, system))

@@ -1,0 +1,160 @@
+"""Prompts with their criteria and references."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlalchemy import select
+
+from annotate_app.records import PromptRecord, ReferenceRecord
+from annotate_app.study import criteria
+from annotate_app.study.criteria import Wording
+from annotate_app.study.importing.context import Context
+from db.models import Criterion, Prompt, Reference
+
+MAX_ROWS = 200
+_PARTS = ("text", "checklist", "rubric", "references", "split")
+
+
+def _merged(records: Sequence[PromptRecord]) -> dict[str, PromptRecord]:
+    """One record per id. Several may describe a prompt, as long as they agree."""
+    merged: dict[str, PromptRecord] = {}
+    for record in records:
+        if len(record.checklist or []) + len(record.rubric or {}) > MAX_ROWS:
+            raise record.origin.error(f"more than {MAX_ROWS} rows for one prompt. Split it.")
+        first = merged.setdefault(record.key, record)
+        if first is record:
+            continue
+        for part in _PARTS:
+            old, new = getattr(first, part), getattr(record, part)
+            if old is None:
+                first = replace(first, **{part: new})
+            elif new is not None and new != old:
+                raise record.origin.error(
+                    f"prompt {record.key!r} is also in {first.origin}, with another {part}. "
+                    "Give each prompt its own id."
+                )
+        merged[record.key] = replace(first, tags=first.tags | record.tags)
+    return merged
+
+
+def _wanted_rows(context: Context, record: PromptRecord, stored: list[Wording]) -> list[Wording]:
+    checklist = [row for row in stored if row.kind == "checklist"]
+    rubric = [row for row in stored if row.kind == "rubric"]
+    if record.checklist is not None:
+        checklist = [
+            Wording(f"checklist:{index}", "checklist", "", text)
+            for index, text in enumerate(record.checklist)
+        ]
+    if record.rubric is not None:
+        generic = context.protocol.generic_rows
+        rubric = [
+            Wording(f"rubric:{name}", "rubric", name.replace("_", " ").capitalize(), text)
+            for name, text in record.rubric.items()
+            if f"rubric:{name}" not in generic  # the protocol's row of that name stands for it
+        ]
+    return checklist + rubric
+
+
+_Wanted = list[tuple[ReferenceRecord, str | None]]
+
+
+def _same_references(stored: Sequence[Reference], wanted: _Wanted) -> bool:
+    """A picture that is missing on either side is no change."""
+    return len(stored) == len(wanted) and all(
+        (old.kind, old.title, old.text) == (new.kind, new.title, new.text)
+        and (sha256 is None or old.file_sha256 in (None, sha256))
+        for old, (new, sha256) in zip(stored, wanted, strict=True)
+    )
+
+
+def _allow_change(context: Context, prompt: Prompt, record: PromptRecord, what: str) -> None:
+    images = context.prompt_images.get(prompt.key, set())
+    change = f"the {what} of prompt {prompt.key!r} would change"
+    if prompt.id in context.shown_prompts or images & context.rated_images:
+        raise record.origin.error(
+            f"{change}, but raters have already seen it. Restore it, or give the new prompt "
+            "its own id."
+        )
+    if images & context.judged_images and not context.rules.update:
+        raise record.origin.error(
+            f"{change}, but a judge has already scored it. Restore it, or pass --update."
+        )
+
+
+def _store(
+    context: Context,
+    prompt: Prompt,
+    record: PromptRecord,
+    rows: list[Criterion],
+    references: list[Reference],
+    *,
+    new: bool,
+) -> None:
+    wanted_rows = _wanted_rows(context, record, criteria.wording(rows))
+    wanted: _Wanted = [
+        (one, context.file_of(one.path, "reference", record.key) if one.path else None)
+        for one in record.references or []
+    ]
+    changes = {
+        "text": prompt.text != record.text,
+        "checklist or rubric": wanted_rows != criteria.wording(rows),
+        "references": record.references is not None and not _same_references(references, wanted),
+        "split": record.split not in (None, prompt.split),
+    }
+    changed = [what for what, differs in changes.items() if differs]
+    if changed and not new:
+        _allow_change(context, prompt, record, changed[0])
+    tags = prompt.tags | record.tags
+    summary = context.summary
+    counter = summary.changed if changed or tags != prompt.tags else summary.present
+    (summary.added if new else counter)["prompts"] += 1
+
+    prompt.text, prompt.tags, prompt.split = record.text, tags, record.split or prompt.split
+    if changed and record.checklist is not None:
+        prompt.source_format, prompt.source = record.source_format, record.source
+    criteria.revise(context.session, prompt.id, rows, wanted_rows)
+    if not changes["references"]:
+        for old, (_, sha256) in zip(references, wanted, strict=False):
+            old.file_sha256 = old.file_sha256 or sha256
+        return
+    for old in references:
+        old.retired = True
+    context.session.add_all(
+        Reference(
+            prompt_id=prompt.id,
+            position=position,
+            kind=one.kind,
+            title=one.title,
+            text=one.text,
+            file_sha256=sha256,
+            details=one.details,
+        )
+        for position, (one, sha256) in enumerate(wanted)
+    )
+
+
+def import_prompts(context: Context, records: Sequence[PromptRecord]) -> None:
+    if not records:
+        return
+    session, merged = context.session, _merged(records)
+    prompts = {prompt.key: prompt for prompt in session.scalars(select(Prompt))}
+    rows: dict[int | None, list[Criterion]] = defaultdict(list)
+    for row in session.scalars(select(Criterion)):
+        rows[row.prompt_id].append(row)
+    references: dict[int, list[Reference]] = defaultdict(list)
+    own = select(Reference).where(Reference.system_id.is_(None), ~Reference.retired)
+    for reference in session.scalars(own.order_by(Reference.position)):
+        references[reference.prompt_id].append(reference)
+
+    new = {
+        key: Prompt(key=key, text=r.text, tags={}, source_format=r.source_format, source=r.source)
+        for key, r in merged.items()
+        if key not in prompts
+    }
+    session.add_all(new.values())
+    session.flush()
+    for key, record in merged.items():
+        prompt = new.get(key) or prompts[key]
+        _store(context, prompt, record, rows[prompt.id], references[prompt.id], new=key in new)
+    session.flush()

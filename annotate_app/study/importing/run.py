@@ -1,0 +1,97 @@
+"""The order of an import: inspect the files, store the records, copy the files, commit."""
+
+from pathlib import Path
+
+from sqlalchemy import select, update
+
+from annotate_app.formats import detect
+from annotate_app.formats.options import Progress, ReadOptions, no_progress
+from annotate_app.records import Batch
+from annotate_app.study import files
+from annotate_app.study.folder import Study
+from annotate_app.study.importing.context import Context, ImportRules, ImportSummary
+from annotate_app.study.importing.images import import_images, name_gaps
+from annotate_app.study.importing.judges import import_judges
+from annotate_app.study.importing.prompts import import_prompts
+from annotate_app.study.importing.ratings import import_ratings
+from annotate_app.study.importing.scores import Rows, match_scores
+from db.models import File
+
+_Copy = tuple[Path, Path, str]  # source, target, hash
+
+
+def _register_files(study: Study, context: Context) -> list[_Copy]:
+    """Record the usable files, and return those to copy in, which includes any that were lost."""
+    stored = dict(context.session.execute(select(File.sha256, File.path)).all())
+    sources = {f.sha256: (p, f) for p, f in context.files.items() if isinstance(f, files.Inspected)}
+    new, copies = [], []
+    for sha256, (source, found) in sources.items():
+        if sha256 in stored and (study.folder / stored[sha256]).is_file():
+            continue
+        if context.rules.link:
+            path = str(source.resolve())
+        else:
+            path = files.stored_name(sha256, source)
+            copies.append((source, study.folder / path, sha256))
+        if sha256 in stored:
+            context.session.execute(update(File).filter_by(sha256=sha256).values(path=path))
+            context.summary.changed["lost files"] += 1
+        else:
+            size = dict(zip(("width", "height"), found.size, strict=True))
+            new.append({"sha256": sha256, "pixels": found.pixels, "path": path, **size})
+    context.insert(File, new)
+    return copies
+
+
+def _copy_all(copies: list[_Copy], progress: Progress) -> None:
+    try:
+        for source, target, sha256 in progress(copies, "Copying images"):
+            files.copy_in(source, target, sha256)
+    except BaseException:
+        for _, target, _ in copies:
+            target.unlink(missing_ok=True)
+        raise
+
+
+def _apply(context: Context, batch: Batch) -> None:
+    for why, what in batch.skipped:
+        context.summary.skip(why, what)
+    import_prompts(context, batch.prompts)
+    import_images(context, batch.images)
+    if batch.scores or batch.failures:
+        rows = Rows(context)
+        matched = match_scores(context, batch, rows)
+        import_judges(context, matched, batch.failures, rows)
+        import_ratings(context, matched, rows)
+    name_gaps(context, batch.images)
+
+
+def import_batch(
+    study: Study, batch: Batch, rules: ImportRules, progress: Progress = no_progress
+) -> ImportSummary:
+    with study.db.read() as session:
+        known = set(session.scalars(select(File.sha256)))
+    paths = [one.path for prompt in batch.prompts for one in prompt.references or [] if one.path]
+    inspected = files.inspect_all([*paths, *(i.path for i in batch.images)], known, progress)
+
+    with study.db.write() as session:
+        context = Context(session, study.protocol, rules, inspected)
+        copies = _register_files(study, context)
+        _apply(context, batch)
+        if rules.dry_run:
+            session.rollback()
+        else:
+            _copy_all(copies, progress)
+    return context.summary
+
+
+def import_path(
+    study: Study,
+    path: Path,
+    options: ReadOptions | None = None,
+    rules: ImportRules | None = None,
+    format_name: str | None = None,
+) -> ImportSummary:
+    options = options or ReadOptions()
+    batch = detect.read(path, options, format_name)
+    return import_batch(study, batch, rules or ImportRules(), options.progress)

@@ -1,0 +1,97 @@
+"""Links for raters and the owner. Only a token's hash is stored."""
+
+import hashlib
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from annotate_app.errors import AnnotateError, suggest
+from annotate_app.study.folder import Study
+from annotate_app.study.sampling import EMPTY
+from db.models import Invite, Place, Rater, utcnow
+
+DEFAULT_BASE_URL = "http://127.0.0.1:7860"
+_MAX_NAME = 100
+
+
+@dataclass(frozen=True)
+class Visitor:
+    """Whom a token belongs to. The owner has no rater id."""
+
+    rater_id: int | None
+    name: str
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+def _issue(session: Session, rater_id: int | None) -> str:
+    token = secrets.token_hex(16)  # letters and digits only, which mail clients keep in one link
+    session.add(Invite(rater_id=rater_id, token_hash=_digest(token)))
+    return token
+
+
+def link(base_url: str, token: str) -> str:
+    return f"{base_url.rstrip('/')}/join/{token}"
+
+
+def invite(study: Study, names: Sequence[str], *, simulated: bool = False) -> dict[str, str]:
+    """A new token for each name. A rater's earlier links keep working until revoked."""
+    tokens = {}
+    with study.db.write() as session:
+        for name in dict.fromkeys(" ".join(name.split()) for name in names):
+            if not 0 < len(name) <= _MAX_NAME or not name.isprintable():
+                raise AnnotateError(
+                    f"A rater's name has 1 to {_MAX_NAME} characters, not {name!r}."
+                )
+            rater = session.scalar(select(Rater).filter_by(name=name))
+            if rater is None:
+                session.add(rater := Rater(name=name, simulated=simulated))
+                session.flush()
+            elif rater.simulated != simulated:
+                kind = "a simulated rater" if rater.simulated else "a person"
+                raise AnnotateError(f"{name!r} is {kind} in this study. Choose another name.")
+            tokens[name] = _issue(session, rater.id)
+    return tokens
+
+
+def _revoke(session: Session, rater_id: int | None) -> None:
+    live = update(Invite).filter_by(rater_id=rater_id, revoked_at=None)
+    session.execute(live.values(revoked_at=utcnow()))
+
+
+def invite_owner(study: Study) -> str:
+    """A new owner's token, which replaces the last."""
+    with study.db.write() as session:
+        _revoke(session, None)
+        return _issue(session, None)
+
+
+def find_rater(session: Session, name: str) -> Rater:
+    if rater := session.scalar(select(Rater).filter_by(name=name)):
+        return rater
+    known = session.scalars(select(Rater.name))
+    raise AnnotateError(f"There is no rater {name!r}. {suggest(name, known)}")
+
+
+def revoke(study: Study, names: Sequence[str]) -> None:
+    """End these raters' links and free their unfinished blocks. Their ratings stay."""
+    with study.db.write() as session:
+        for name in names:
+            rater = find_rater(session, name)
+            _revoke(session, rater.id)
+            held = update(Place).where(Place.rater_id == rater.id, Place.free_at.is_not(None))
+            session.execute(held.values(rater_id=None, block_id=None, free_at=EMPTY))
+
+
+def identify(study: Study, token: str) -> Visitor | None:
+    query = select(Invite.rater_id, Rater.name).outerjoin(Rater)
+    with study.db.read() as session:
+        found = session.execute(
+            query.where(Invite.token_hash == _digest(token), Invite.revoked_at.is_(None))
+        ).first()
+    return None if found is None else Visitor(found.rater_id, found.name or "")

@@ -1,0 +1,51 @@
+"""study.yaml, which the owner may edit."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from annotate_app import yamlfile
+from annotate_app.contrasts import SystemSettings
+from annotate_app.yamlfile import Edited
+
+FILE_NAME = "study.yaml"
+
+
+class JudgeSettings(Edited):
+    family: str | None = None
+
+
+class Settings(Edited):
+    protocol: str = "searchgen"
+    title: str = ""
+    systems: dict[str, SystemSettings] = Field(default_factory=dict)
+    judges: dict[str, JudgeSettings] = Field(default_factory=dict)
+    margin: float = Field(default=2, gt=0)
+    epsilon: float = Field(default=5, gt=0)
+    seed: int = Field(default=0, ge=0)
+    database_url: str | None = None
+
+    @field_validator("systems", "judges", mode="before")
+    @classmethod
+    def _may_be_blank(cls, value: Any) -> Any:
+        return value or {}
+
+
+def load(folder: Path) -> Settings:
+    path = folder / FILE_NAME
+    return yamlfile.validate(Settings, yamlfile.read(path), path)
+
+
+def update(folder: Path, section: tuple[str, ...], values: dict[str, Any]) -> Settings:
+    """Set `values` under a section, keeping the owner's comments and order."""
+    path = folder / FILE_NAME
+    document = node = yamlfile.read(path) or {}
+    for name in section:
+        key = next((key for key in node if str(key) == name), name)  # YAML reads 500 as a number
+        node[key] = node.get(key) or {}
+        node = node[key]
+    node.update(values)
+    settings = yamlfile.validate(Settings, document, path)
+    yamlfile.write(path, document)
+    return settings

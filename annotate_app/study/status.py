@@ -1,0 +1,116 @@
+"""Where a study stands."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import exists, func, select
+from sqlalchemy.orm import Session
+
+from annotate_app.study import progress
+from annotate_app.study.design import Design, current_plan, design_of
+from annotate_app.study.folder import Study
+from db.models import Image, Invite, JudgeScore, Judgment, Plan, Prompt, Rater, System
+
+
+@dataclass(frozen=True)
+class SystemStatus:
+    name: str
+    images: int
+    judged: int
+    rated: int
+
+
+@dataclass(frozen=True)
+class RaterStatus:
+    name: str
+    simulated: bool
+    has_link: bool
+    on_page: int
+    imported: int
+    seconds: float
+    last_seen: datetime | None
+
+
+@dataclass(frozen=True)
+class PlanStatus:
+    design: Design
+    closed: bool
+    prompts: int
+    prompts_complete: int
+    blocks: int
+    blocks_complete: int
+    blocks_leased: int
+    items_left: int
+    seconds_left: float | None
+    looks_reached: int
+    losses: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Status:
+    prompts: int
+    systems: list[SystemStatus]
+    raters: list[RaterStatus]
+    plan: PlanStatus | None
+
+
+def _systems(session: Session) -> list[SystemStatus]:
+    judged = Image.id.in_(select(JudgeScore.image_id))
+    rated = exists().where(Judgment.image_id == Image.id)
+    query = select(
+        System.name,
+        func.count(Image.file_sha256),
+        func.count().filter(judged),
+        func.count().filter(rated),
+    )
+    rows = session.execute(query.join(Image).group_by(System.id).order_by(System.id))
+    return [SystemStatus(*row) for row in rows]
+
+
+def _raters(session: Session) -> list[RaterStatus]:
+    first = (Judgment.revision == 1) & Judgment.same_as_id.is_(None)
+    on_page = Judgment.item_id.is_not(None)
+    query = select(
+        Rater.name,
+        Rater.simulated,
+        exists().where(Invite.rater_id == Rater.id, Invite.revoked_at.is_(None)),
+        func.count(Judgment.id).filter(first, on_page),
+        func.count(Judgment.id).filter(first, ~on_page),
+        func.coalesce(func.sum(Judgment.seconds).filter(Judgment.same_as_id.is_(None)), 0),
+        func.max(Judgment.created_at).filter(on_page),
+    )
+    query = query.select_from(Rater).outerjoin(Judgment).group_by(Rater.id).order_by(Rater.id)
+    return [RaterStatus(*row) for row in session.execute(query)]
+
+
+def _plan(session: Session, plan: Plan) -> PlanStatus:
+    design, waves = design_of(plan), progress.slot_progress(session, plan)
+    slots = [slot for wave in waves.values() for slot in wave]
+    closed = plan.status == "closed"
+    items_left = 0 if closed else sum(slot.items_left for slot in slots)
+    pace = progress.measured_pace(session)
+    first = design.waves[0]
+    return PlanStatus(
+        design=design,
+        closed=closed,
+        prompts=len(slots),
+        prompts_complete=sum(slot.complete for slot in slots),
+        blocks=sum(slot.places for slot in slots),
+        blocks_complete=sum(len(slot.finished_blocks) for slot in slots),
+        blocks_leased=sum(slot.leased for slot in slots),
+        items_left=items_left,
+        seconds_left=None if pace is None else pace * items_left,
+        looks_reached=len(first.looks if closed else progress.looks_reached(first, waves[0])),
+        losses=progress.losses(session, plan),
+    )
+
+
+def status(study: Study) -> Status:
+    with study.db.read() as session:
+        plan = current_plan(session)
+        return Status(
+            prompts=session.scalar(select(func.count(Prompt.id))) or 0,
+            systems=_systems(session),
+            raters=_raters(session),
+            plan=_plan(session, plan) if plan else None,
+        )

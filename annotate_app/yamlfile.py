@@ -1,0 +1,61 @@
+"""YAML files that people edit, checked against a model."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from ruamel.yaml import YAML, YAMLError
+
+from annotate_app.errors import AnnotateError, suggest
+
+
+class Edited(BaseModel):
+    """A section of a hand-edited file: a misspelt key is an error with a suggestion."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        if data is None:
+            return {}
+        if isinstance(data, Mapping):
+            known = [field.alias or name for name, field in cls.model_fields.items()]
+            for key in data:
+                if key not in known:
+                    raise ValueError(f"unknown key {key!r}. {suggest(str(key), known)}")
+        return data
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def read(path: Path) -> Any:
+    """The file's content, with its comments attached so that it can be written back."""
+    try:
+        return YAML().load(path.read_bytes())
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}, line {mark.line + 1}" if mark else str(path)
+        cause = getattr(error, "problem", None) or error
+        raise AnnotateError(f"{place}: not valid YAML ({cause}). Mend that line.") from None
+
+
+def validate(model: type[Model], data: Any, source: object) -> Model:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(str(part) for part in first["loc"])
+        cause = first["msg"].removeprefix("Value error, ")
+        raise AnnotateError(f"{source}{f', at {place}' if place else ''}: {cause}") from None
+
+
+def write(path: Path, data: Any) -> None:
+    """Replace the file in one step, so that a crash leaves the old or the new one."""
+    draft = path.with_name(f".{path.name}.new")
+    yaml = YAML()
+    yaml.width = 1000
+    yaml.dump(data, draft)
+    draft.replace(path)

@@ -1,0 +1,1 @@
+"""The study database: typed models and engine set-up."""

@@ -1,0 +1,32 @@
+"""What all models share."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from sqlalchemy import JSON, Double, MetaData, Text
+from sqlalchemy.orm import DeclarativeBase, mapped_column
+
+
+def utcnow() -> datetime:
+    """The present in UTC, without a zone, as every stored time is."""
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+Id = Annotated[int, mapped_column(primary_key=True)]
+Created = Annotated[datetime, mapped_column(default=utcnow)]
+Details = Annotated[dict[str, Any], mapped_column(JSON, default=dict)]
+
+
+class Base(DeclarativeBase):
+    """No foreign key cascades: deleting a row that another depends on is an error."""
+
+    metadata = MetaData(
+        naming_convention={
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ck": "ck_%(table_name)s_%(constraint_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "pk": "pk_%(table_name)s",
+        }
+    )
+    type_annotation_map = {str: Text, float: Double}  # noqa: RUF012

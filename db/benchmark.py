@@ -1,0 +1,160 @@
+"""What is rated: prompts, their criteria and references, systems, images and judges' scores."""
+
+from sqlalchemy import CheckConstraint, ForeignKey, Index, UniqueConstraint, text
+from sqlalchemy.orm import Mapped, mapped_column
+
+from db.base import Base, Created, Details, Id
+
+ANSWER_STATES = "state IN ('scored', 'not_applicable', 'cant_tell')"
+VALUE_WHEN_SCORED = "(state = 'scored') = (value IS NOT NULL)"
+
+
+class ProtocolVersion(Base):
+    """The protocol as the study last saw it, with every earlier form."""
+
+    __tablename__ = "protocol_versions"
+
+    id: Mapped[Id]
+    content: Mapped[Details]
+    created_at: Mapped[Created]
+
+
+class StudyIdentity(Base):
+    """One row. Its random id keeps two studies' cookies and exports apart."""
+
+    __tablename__ = "study_identity"
+
+    uid: Mapped[str] = mapped_column(primary_key=True)
+
+
+class File(Base):
+    """An image file, addressed by the hash of its bytes."""
+
+    __tablename__ = "files"
+
+    sha256: Mapped[str] = mapped_column(primary_key=True)
+    pixels: Mapped[str]  # hash of the picture as raters see it, whatever its metadata
+    width: Mapped[int]
+    height: Mapped[int]
+    path: Mapped[str]  # relative to the study, or absolute when linked
+
+
+class Prompt(Base):
+    __tablename__ = "prompts"
+    __table_args__ = (CheckConstraint("split IN ('audit', 'train')", name="split"),)
+
+    id: Mapped[Id]
+    key: Mapped[str] = mapped_column(unique=True)
+    text: Mapped[str]
+    split: Mapped[str] = mapped_column(default="audit")
+    tags: Mapped[Details]  # name -> list of values
+    source_format: Mapped[str]
+    source: Mapped[Details]  # the record as imported
+
+
+class Criterion(Base):
+    """One version of one row. Generic rows belong to no prompt."""
+
+    __tablename__ = "criteria"
+    __table_args__ = (
+        UniqueConstraint("prompt_id", "key", "version"),
+        Index(
+            "uq_criteria_generic",
+            "key",
+            "version",
+            unique=True,
+            sqlite_where=text("prompt_id IS NULL"),
+            postgresql_where=text("prompt_id IS NULL"),
+        ),
+        CheckConstraint("kind IN ('checklist', 'rubric', 'generic', 'overall')", name="kind"),
+        CheckConstraint("status IN ('current', 'superseded', 'dropped')", name="status"),
+    )
+
+    id: Mapped[Id]
+    prompt_id: Mapped[int | None] = mapped_column(ForeignKey("prompts.id"))
+    key: Mapped[str]
+    version: Mapped[int]
+    kind: Mapped[str]
+    status: Mapped[str] = mapped_column(default="current")
+    position: Mapped[int]
+    label: Mapped[str]
+    text: Mapped[str]
+    created_at: Mapped[Created]
+
+
+class System(Base):
+    """A name only: generator, phase and search mode live in study.yaml."""
+
+    __tablename__ = "systems"
+
+    id: Mapped[Id]
+    name: Mapped[str] = mapped_column(unique=True)
+
+
+class Reference(Base):
+    """A picture or passage: the benchmark's own, or retrieved by `system_id`."""
+
+    __tablename__ = "prompt_references"
+    __table_args__ = (CheckConstraint("kind IN ('picture', 'passage')", name="kind"),)
+
+    id: Mapped[Id]
+    prompt_id: Mapped[int] = mapped_column(ForeignKey("prompts.id"), index=True)
+    system_id: Mapped[int | None] = mapped_column(ForeignKey("systems.id"))
+    position: Mapped[int]
+    kind: Mapped[str]
+    title: Mapped[str]
+    text: Mapped[str]
+    file_sha256: Mapped[str | None] = mapped_column(ForeignKey("files.sha256"))
+    retired: Mapped[bool] = mapped_column(default=False)
+    details: Mapped[Details]
+
+
+class Image(Base):
+    """One sample of one system for one prompt. It can have scores and no file."""
+
+    __tablename__ = "images"
+    __table_args__ = (UniqueConstraint("prompt_id", "system_id", "sample"),)
+
+    id: Mapped[Id]
+    prompt_id: Mapped[int] = mapped_column(ForeignKey("prompts.id"))
+    system_id: Mapped[int] = mapped_column(ForeignKey("systems.id"), index=True)
+    sample: Mapped[str]
+    file_sha256: Mapped[str | None] = mapped_column(ForeignKey("files.sha256"))
+    details: Mapped[Details]
+
+
+class Judge(Base):
+    """A judge with no fixed scale has neither `low` nor `high`."""
+
+    __tablename__ = "judges"
+
+    id: Mapped[Id]
+    name: Mapped[str] = mapped_column(unique=True)
+    low: Mapped[float | None]
+    high: Mapped[float | None]
+    details: Mapped[Details]
+
+
+class JudgeScore(Base):
+    __tablename__ = "judge_scores"
+    __table_args__ = (
+        CheckConstraint(ANSWER_STATES, name="state"),
+        CheckConstraint(VALUE_WHEN_SCORED, name="value"),
+    )
+
+    judge_id: Mapped[int] = mapped_column(ForeignKey("judges.id"), primary_key=True)
+    image_id: Mapped[int] = mapped_column(ForeignKey("images.id"), primary_key=True)
+    criterion_id: Mapped[int] = mapped_column(ForeignKey("criteria.id"), primary_key=True)
+    state: Mapped[str]
+    value: Mapped[float | None]
+    reason: Mapped[str]
+
+
+class JudgeFailure(Base):
+    """A judge was asked and gave no usable answer."""
+
+    __tablename__ = "judge_failures"
+
+    judge_id: Mapped[int] = mapped_column(ForeignKey("judges.id"), primary_key=True)
+    image_id: Mapped[int] = mapped_column(ForeignKey("images.id"), primary_key=True)
+    reason: Mapped[str]

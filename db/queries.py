@@ -1,0 +1,18 @@
+"""Conditions that several queries must agree on."""
+
+from sqlalchemy import ColumnElement, exists
+from sqlalchemy.orm import aliased
+
+from db.models import Judgment
+
+
+def is_latest() -> ColumnElement[bool]:
+    """No later revision of this judgment exists."""
+    later = aliased(Judgment)
+    return ~exists().where(
+        later.image_id == Judgment.image_id,
+        later.rater_id == Judgment.rater_id,
+        later.sitting == Judgment.sitting,
+        later.item_id.is_not_distinct_from(Judgment.item_id),
+        later.revision > Judgment.revision,
+    )

@@ -1,0 +1,1 @@
+"""Revisions, named `NNNN_change.py` after their id. A released one is never edited."""
