@@ -17,6 +17,7 @@ SCORED, NOT_APPLICABLE, CANT_TELL, NOT_SCORED = (
 FLAGS = ("broken", "unsafe")
 
 Range = tuple[float, float]
+Tags = dict[str, list[str]]
 
 
 def fold(name: str) -> str:
@@ -73,7 +74,7 @@ class PromptRecord:
     rubric: dict[str, str] | None = None
     references: list[ReferenceRecord] | None = None
     split: str | None = None
-    tags: dict[str, list[str]] = field(default_factory=dict)
+    tags: Tags = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,3 +129,10 @@ class Batch:
     scores: list[ScoreRecord] = field(default_factory=list)
     failures: list[FailureRecord] = field(default_factory=list)
     skipped: list[tuple[str, str]] = field(default_factory=list)  # why, what
+    tags: dict[str, Tags] = field(default_factory=dict)  # by prompt, from tables of scores
+
+    def all_tags(self) -> dict[str, Tags]:
+        merged = dict(self.tags)
+        for prompt in self.prompts:
+            merged[prompt.key] = merged.get(prompt.key, {}) | prompt.tags
+        return merged

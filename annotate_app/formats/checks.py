@@ -1,8 +1,11 @@
 """Checks on score records that need no study."""
 
-from collections.abc import Hashable, Iterable
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
+from annotate_app.errors import AnnotateError
 from annotate_app.records import SCORED, Range, ScoreRecord
 
 Key = TypeVar("Key", bound=Hashable)
@@ -32,3 +35,17 @@ def check_range(record: ScoreRecord, scale: Range, remedy: str) -> None:
             f"the score {record.value:g} for {record.criterion} is outside the scale "
             f"{scale[0]:g} to {scale[1]:g}. {remedy}"
         )
+
+
+def parse_scale(given: Sequence[float | str] | str | None, flag: str) -> Range | None:
+    """(low, high). A judge's scale may be `none`, which is infinite."""
+    if given is None:
+        return None
+    ends = [given, given] if isinstance(given, str) else list(given)
+    if flag == "--judge-scale" and [str(end).casefold() for end in ends] == ["none", "none"]:
+        return -math.inf, math.inf
+    with suppress(ValueError, TypeError):
+        low, high = map(float, ends)
+        if -math.inf < low < high < math.inf:
+            return low, high
+    raise AnnotateError(f"{flag} takes two numbers, the lower first, as in: {flag} 1 5")

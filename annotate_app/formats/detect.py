@@ -31,7 +31,7 @@ FORMATS: dict[str, Reader] = {
 }
 
 
-def _read_any_table(table: tables.Table, options: ReadOptions, batch: Batch) -> None:
+def read_any_table(table: tables.Table, options: ReadOptions, batch: Batch) -> None:
     """A table may hold several things at once, such as each image beside its prompt's text."""
     has_scores = table.has("score") or table.has("rater")
     has_images = table.has("image") and (table.has("system") or not table.has("prompt"))
@@ -60,7 +60,7 @@ def _read_file(path: Path, options: ReadOptions, batch: Batch) -> None:
         key = ImageKey(path.stem, options.system or path.absolute().parent.name)
         batch.images.append(ImageRecord(Origin(str(path)), key, path))
     else:
-        _read_any_table(tables.read_table(path, options.columns), options, batch)
+        read_any_table(tables.read_table(path, options.columns), options, batch)
 
 
 def _read_directory(folder: Path, options: ReadOptions, batch: Batch) -> None:

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 from annotate_app.errors import listing
 from annotate_app.formats.options import ReadOptions
-from annotate_app.formats.plain import filled, image_key
-from annotate_app.formats.tables import Table
+from annotate_app.formats.plain import entries, filled, image_key
+from annotate_app.formats.tables import ALIASES, Table
 from annotate_app.protocol import OVERALL
 from annotate_app.records import (
     CANT_TELL,
@@ -40,6 +40,7 @@ _SITTING_COLUMNS = (
     "seconds",
     "rated_at",
 )
+_OTHER_COLUMNS = ("state", "scale_low", "scale_high", "version", "reason", "same_as_sample")
 _PLAIN = Sitting()
 
 
@@ -107,11 +108,25 @@ def _restore(cell: str) -> str:
     return cell[1:] if re.match(r"'+[-=+@]", cell) else cell
 
 
+def _keep_tags(table: Table, rows: list[tuple[Origin, dict[str, str]]], batch: Batch) -> None:
+    """An unknown column that has one value per prompt is a tag. Any other is named as skipped."""
+    for name, header in zip(table.columns, table.headers, strict=True):
+        if not name or name in (*ALIASES, *_SITTING_COLUMNS, *_OTHER_COLUMNS):
+            continue
+        found = {(row["prompt_id"], row[name]) for _, row in rows if row.get(name)}
+        if len(by_prompt := dict(found)) < len(found):
+            batch.skipped.append(("column that varies within a prompt", header))
+            continue
+        for prompt, cell in by_prompt.items():
+            batch.tags.setdefault(prompt, {})[name] = entries(cell)
+
+
 def read_scores(table: Table, options: ReadOptions, batch: Batch) -> None:
     by_judge = bool(options.judge) and not table.has("kind")
     required = ("prompt_id", "score") if by_judge else ("prompt_id", "rater", "score")
     has_sitting = any(table.has(column) for column in _SITTING_COLUMNS)
     rows = list(table.records(*required))
+    _keep_tags(table, rows, batch)
     for origin, cells in options.progress(rows, "Reading scores"):
         row = {name: _restore(cell) if cell[:1] == "'" else cell for name, cell in cells.items()}
         image = image_key(row, origin, options)

@@ -1,5 +1,6 @@
 """SearchGen-Bench: its metadata and its judge's results. Its predictions are a table of images."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -64,6 +65,11 @@ def _references(record: dict[str, Any], origin: Origin) -> Iterator[ReferenceRec
         yield ReferenceRecord(title, as_text(slot.get("reasoning")), details=slot)
 
 
+def _is_chinese(text: str) -> bool:
+    """More Chinese characters than Latin words: either language may quote the other."""
+    return len(re.findall("[\u4e00-\u9fff]", text)) > len(re.findall("[A-Za-z]+", text))
+
+
 def read_metadata(path: Path, options: ReadOptions, batch: Batch) -> None:
     for origin, record in json_lines(path):
         checklist = _field(record, "verification_checklist", [], origin)
@@ -78,12 +84,14 @@ def read_metadata(path: Path, options: ReadOptions, batch: Batch) -> None:
             for name, value in record.items()
             if name not in _FIELDS and value not in (None, "", [])
         }
-        split = take_split(tags)
+        split, text = take_split(tags), _text(record, "user_prompt", origin)
+        # The benchmark is in English and Chinese, and does not say which prompt is in which.
+        tags.setdefault("language", ["zh" if _is_chinese(text) else "en"])
         batch.prompts.append(
             PromptRecord(
                 origin,
                 _text(record, "bench_id", origin),
-                _text(record, "user_prompt", origin),
+                text,
                 source_format="searchgen",
                 source=record,
                 checklist=[item.strip() for item in checklist],

@@ -1,12 +1,12 @@
 """Prompts with their criteria and references."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from sqlalchemy import select
 
-from annotate_app.records import PromptRecord, ReferenceRecord
+from annotate_app.records import PromptRecord, ReferenceRecord, Tags
 from annotate_app.study import criteria
 from annotate_app.study.criteria import Wording
 from annotate_app.study.importing.context import Context
@@ -158,3 +158,9 @@ def import_prompts(context: Context, records: Sequence[PromptRecord]) -> None:
         prompt = new.get(key) or prompts[key]
         _store(context, prompt, record, rows[prompt.id], references[prompt.id], new=key in new)
     session.flush()
+
+
+def import_tags(context: Context, tags: Mapping[str, Tags]) -> None:
+    """Tags that came beside scores. They never replace those of the prompts' own file."""
+    for prompt in context.session.scalars(select(Prompt)) if tags else ():
+        prompt.tags = tags.get(prompt.key, {}) | prompt.tags

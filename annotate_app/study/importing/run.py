@@ -12,7 +12,7 @@ from annotate_app.study.folder import Study
 from annotate_app.study.importing.context import Context, ImportRules, ImportSummary
 from annotate_app.study.importing.images import import_images, name_gaps
 from annotate_app.study.importing.judges import import_judges
-from annotate_app.study.importing.prompts import import_prompts
+from annotate_app.study.importing.prompts import import_prompts, import_tags
 from annotate_app.study.importing.ratings import import_ratings
 from annotate_app.study.importing.scores import Rows, match_scores
 from db.models import File
@@ -57,6 +57,7 @@ def _apply(context: Context, batch: Batch) -> None:
     for why, what in batch.skipped:
         context.summary.skip(why, what)
     import_prompts(context, batch.prompts)
+    import_tags(context, batch.tags)
     import_images(context, batch.images)
     if batch.scores or batch.failures:
         rows = Rows(context)

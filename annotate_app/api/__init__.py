@@ -1,0 +1,1 @@
+"""Whole jobs that join a study or its readers to a report. The fronts call these."""

@@ -1,0 +1,136 @@
+"""The opening: what was found, in plain sentences."""
+
+from collections import Counter
+
+from annotate_app.errors import count
+from annotate_app.report.document import words
+from annotate_app.report.findings import Json
+from exports.document import Block, Card, Text
+
+_MEANING = {
+    "reversed": "{People} see a change in the opposite direction.",
+    "inflated": (
+        "The judge overstates this {change}, by more than a steeper scale would explain. "
+        "Part of it may still be real."
+    ),
+    "confirmed": "The {change} is real, and the judge overstates it by less than {margin:g} points.",
+    "real_unverified": "The {change} is real, but the ratings do not show that the judge has its size right.",
+    "missed": "The judge shows no clear change, and {people} do.",
+    "inconclusive": "These ratings cannot settle it. That does not show the judge to be right.",
+}
+_TALLY = {
+    "confirmed": "confirmed",
+    "real_unverified": "real but of unverified size",
+    "inflated": "inflated by the judge",
+    "reversed": "reversed",
+    "missed": "missed by the judge",
+    "inconclusive": "inconclusive",
+    None: "without a verdict",
+}
+
+
+def _card(findings: Json, entries: list[Json]) -> Card:
+    main, people = entries[0], words.people(findings)
+    sentences = []
+    if judged := words.gain(main["judge_gain"], words.judge_digits(findings, main["judge"])):
+        trained = ", which it was trained against," if main["trained_against"] else ""
+        sentences.append(f"Judge {main['judge']}{trained} reports {judged}.")
+    if seen := words.gain(main["human_gain"]):
+        sentences.append(f"{people.capitalize()} see {seen}.")
+    meaning = _MEANING.get(main["verdict"], "").format(
+        people=people,
+        People=people.capitalize(),
+        change="loss" if main["direction"] == -1 else "gain",
+        margin=findings["study"]["margin"],
+    )
+    sentences.append(meaning or main["reason"])
+    if main["verdict"] and main["favouritism"] is None:
+        sentences.append("Inflation could not be tested.")
+    for other in entries[1:]:
+        if judged := words.gain(other["judge_gain"], words.judge_digits(findings, other["judge"])):
+            independent = main["trained_against"] and not other["trained_against"]
+            outcome = f" ({words.verdict_label(other).lower()})" if other["verdict"] else ""
+            role = "The independent judge" if independent else "Judge"
+            sentences.append(f"{role} {other['judge']} reports {judged.point}{outcome}.")
+    tone = words.VERDICTS[main["verdict"]][1]
+    return Card(words.pair(main), words.verdict_label(main), tone, " ".join(sentences))
+
+
+def _lead(findings: Json, grouped: list[list[Json]]) -> str:
+    study = findings["study"]
+    if not study["ratings"]:
+        if not findings["judges"]:
+            return "There is nothing to report yet: the study has no judge scores and no ratings."
+        return (
+            "Nobody has rated these images yet, so this report gives the judge's side alone. "
+            "Agreement, the gains that people see and verdicts need human ratings."
+        )
+    tally = Counter(entries[0]["verdict"] for entries in grouped)
+    if not grouped:
+        return "There is only one system, so there is no gain to audit."
+    if not findings["judges"]:
+        return f"There is no judge to audit, so these are the gains that {words.people(findings)} see."
+    if set(tally) == {None}:
+        return "No verdict can be given yet. Each comparison below says why."
+    parts = [
+        f"{tally[key]} {'is' if tally[key] == 1 else 'are'} {label}"
+        for key, label in _TALLY.items()
+        if tally[key]
+    ]
+    joined = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+    return f"Of {count(len(grouped), 'comparison')}, {joined}."
+
+
+def _agreement(findings: Json) -> str:
+    sentences = []
+    if alpha := words.coefficient(findings["agreement"]["alpha"]):
+        # Krippendorff's own thresholds, on the figure as printed.
+        value = round(alpha.value, 2)
+        degree = "well" if value >= 0.8 else "moderately" if value >= 0.667 else "loosely"
+        degree = degree if value >= 0.2 else "little or not at all"
+        sentences.append(
+            f"The {words.people(findings)} agree {degree} with each other: alpha is {alpha}, "
+            "where 1 is perfect and 0 is chance."
+        )
+    ranked = [
+        f"{rho.point} for {name}"
+        for name, judge in findings["judges"].items()
+        if (rho := words.coefficient(judge["spearman"]))
+    ]
+    if ranked:
+        sentences.append(
+            f"The rank correlation between a judge and the {words.people(findings)} is "
+            f"{', '.join(ranked)}."
+        )
+    return " ".join(sentences)
+
+
+def answer(findings: Json) -> list[Block]:
+    grouped, study = words.by_contrast(findings), findings["study"]
+    blocks: list[Block] = []
+    if study["simulated"]:
+        simulated = sum(rater["simulated"] for rater in findings["raters"])
+        banner = (
+            f"{simulated} of the {len(findings['raters'])} raters are simulated. "
+            "These figures are an illustration, and say nothing about real people."
+        )
+        blocks.append(Text(banner, "banner"))
+    blocks.append(Text(_lead(findings, grouped), "lead"))
+    blocks += [_card(findings, entries) for entries in grouped]
+    if grouped:
+        look = grouped[0][0]["look"]
+        stage = (
+            f" This is look {look['number']} of {look['of']}, on the plan's first "
+            f"{count(look['prompts'], 'prompt')}."
+            if look["number"] and look["of"] > 1
+            else ""
+        )
+        note = (
+            "Gains are in points out of 100, later system minus earlier. Brackets hold "
+            f"{words.confidence(findings['contrasts'])} intervals: the values that the data "
+            f"leave plausible.{stage}"
+        )
+        blocks.append(Text(note, "note"))
+    if sentences := _agreement(findings):
+        blocks.append(Text(sentences))
+    return blocks

@@ -1,0 +1,106 @@
+"""The search gap before and after training."""
+
+from annotate_app.errors import count
+from annotate_app.report.document import figures, words
+from annotate_app.report.findings import Json
+from exports.document import Block, Cell, Heading, Table, Text
+
+_QUANTITIES = {
+    "gap_before": "Gap before training",
+    "gap_after": "Gap after training",
+    "plain_gain": "Gain without search",
+    "search_gain": "Gain with search",
+    "gap_change": "Change in the gap",
+}
+
+
+def _conclusion(findings: Json, found: Json) -> str:
+    people, sentences = words.people(findings), []
+    if change := words.gain(found["gap_change"], words.judge_digits(findings, found["judge"])):
+        sentences.append(f"By judge {found['judge']}, the gap changed by {change}.")
+    if change := words.gain(found["human_gap_change"]):
+        sentences.append(f"By {people}, it changed by {change}.")
+    if found["shrinks"]:
+        sentences.append(
+            "The gap shrank. It also does so when search gets worse, so read both arms below."
+        )
+    else:
+        sentences.append(found["reason"] or "The ratings do not show that the gap shrank.")
+    return " ".join(sentences)
+
+
+def _crossing_row(label: str, one: Json) -> list[Cell]:
+    shares = words.plain(one["share_before"]), words.plain(one["share_after"])
+    change = words.gain(one["share_change"])
+    return [label, *shares, change, one["left"], one["entered"], words.p_value(one["mcnemar_p"])]
+
+
+def _shares(found: Json, name: str) -> list[Block]:
+    rows = [_crossing_row(f"Gap above {one['epsilon']:g}", one) for one in found["by_epsilon"]]
+    if floor := found["noise_floor"]:
+        rows.append(_crossing_row(f"Noise floor at {floor['epsilon']:g}: one phase, drawn twice", floor))
+    hurts = found["search_hurts"]
+    groups = {"All prompts": hurts} | {f"{t['tag']}: {t['value']}": t for t in hurts["by_tag"]}
+    return [
+        Table(
+            f"{name}_shares",
+            "The share of prompts that search helps, by the judge. Noise alone moves prompts out "
+            "and in, so those that left were not learned: only the net change counts."
+            + ("" if floor else " The noise floor is unmeasured."),
+            ["Threshold", "Before (%)", "After (%)", "Change", "Left", "Entered", "McNemar p"],
+            rows,
+        ),
+        Table(
+            f"{name}_search_hurts",
+            f"Where search hurts, by the judge (exploratory): it costs over {found['epsilon']:g} points "
+            f"on {words.plain(hurts['share_before'])}% of prompts before training and "
+            f"{words.plain(hurts['share_after'])}% after, noise included.",
+            ["Prompts", "Number", "Gap before", "Gap after", "Hurt before (%)", "Hurt after (%)"],
+            [
+                [
+                    label,
+                    one["n"],
+                    *(words.gain(one[key]) for key in ("gap_before", "gap_after")),
+                    *(words.plain(one[key]) for key in ("share_before", "share_after")),
+                ]
+                for label, one in groups.items()
+            ],
+            folded=True,
+        ),
+    ]
+
+
+def _one(findings: Json, found: Json, name: str) -> list[Block]:
+    digits = words.judge_digits(findings, found["judge"])
+    plain0, search0, plain1, search1 = found["systems"]
+    return [
+        Heading(f"From {plain0} and {search0} to {plain1} and {search1}"),
+        Text(_conclusion(findings, found)),
+        *figures.gap_distribution(findings, found, name),
+        Table(
+            name,
+            f"The search gap in points, on {count(found['n'], 'prompt')} with all four scores, "
+            f"{found['rated']:,} of them rated. Intervals are 95% for the judge and "
+            f"{words.confidence([found])} for raters.",
+            ["Quantity", f"Judge {found['judge']}", words.people(findings).capitalize()],
+            [
+                [label, words.gain(found[key], digits), words.gain(found[f"human_{key}"])]
+                for key, label in _QUANTITIES.items()
+            ],
+        ),
+        *(_shares(found, name) if "by_epsilon" in found else []),
+    ]
+
+
+def boundary(findings: Json) -> list[Block]:
+    if not findings["boundary"]:
+        return []
+    blocks: list[Block] = [
+        Text(
+            "The search gap is a prompt's score with search minus its score without. If training "
+            "teaches the generator what it used to look up, the gap shrinks."
+        )
+    ]
+    for number, found in enumerate(findings["boundary"], 1):
+        blocks += _one(findings, found, f"boundary{number}")
+    return blocks
