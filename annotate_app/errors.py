@@ -1,5 +1,6 @@
-"""Mistakes that a user can mend, and how they are worded."""
+"""Mistakes that a user can mend, and the wording that messages share."""
 
+import math
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -26,3 +27,9 @@ def suggest(name: str, known: Iterable[str]) -> str:
 def count(number: int, noun: str) -> str:
     """`1 prompt`, `2,400 prompts`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    """`40 minutes`, `3.5 hours`."""
+    minutes = math.ceil(seconds / 60)
+    return count(minutes, "minute") if minutes < 90 else f"{seconds / 3600:,.1f} hours"

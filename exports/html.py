@@ -23,7 +23,11 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"base64": lambda b: b64encode(b).decode(), "cell": cell_text, "runs": _runs}
+    environment.filters |= {
+        "base64": lambda b: b64encode(b).decode(),
+        "cell": cell_text,
+        "runs": _runs,
+    }
     environment.tests["estimate"] = lambda cell: isinstance(cell, Number)
     return environment
 

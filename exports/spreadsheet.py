@@ -29,7 +29,11 @@ def grid(table: Table) -> Iterator[Row]:
     for row in table.rows:
         cells: list[object] = []
         for cell, is_wide in zip(row, wide, strict=True):
-            parts = (cell.value, cell.low, cell.high) if isinstance(cell, Number) else (cell, None, None)
+            parts = (
+                (cell.value, cell.low, cell.high)
+                if isinstance(cell, Number)
+                else (cell, None, None)
+            )
             cells += parts[: 3 if is_wide else 1]
         yield cells
 

@@ -13,9 +13,9 @@ from annotate_app.contrasts import SystemSettings, choose_boundaries, choose_con
 from annotate_app.errors import AnnotateError, count, suggest
 from annotate_app.evidence import ROW_COLUMNS, Evidence, Look
 from annotate_app.formats import detect
-from annotate_app.formats.tables import Table, from_rows, read_table
 from annotate_app.formats.checks import check_range, distinct, parse_scale
 from annotate_app.formats.options import ReadOptions
+from annotate_app.formats.tables import Table, from_rows, read_table
 from annotate_app.protocol import OVERALL, Protocol
 from annotate_app.records import NOT_SCORED, Batch, Range, ScoreRecord, fold
 from annotate_app.report.result import Report
@@ -102,12 +102,16 @@ def _choose_judges(records: list[ScoreRecord], judges: Sequence[str]) -> list[Sc
     raters = {record.rater for record in records}
     for name in judges:
         if name not in raters:
-            raise AnnotateError(f"--judge: there is no judge {name!r}. {suggest(name, known or raters)}")
+            raise AnnotateError(
+                f"--judge: there is no judge {name!r}. {suggest(name, known or raters)}"
+            )
     if not judges:
         return records
     # In a table with no `kind`, naming a rater is what makes it a judge.
     return [
-        replace(record, kind="judge") if record.rater in judges and record.rater not in known else record
+        replace(record, kind="judge")
+        if record.rater in judges and record.rater not in known
+        else record
         for record in records
         if record.kind == "human" or record.rater in judges
     ]
@@ -187,7 +191,9 @@ def audit(
     ]
     if not records:
         raise AnnotateError("The tables hold no scores to audit.")
-    rows = _rows(_choose_judges(records, [judges] if isinstance(judges, str) else judges), scales, formula)
+    rows = _rows(
+        _choose_judges(records, [judges] if isinstance(judges, str) else judges), scales, formula
+    )
     systems = sorted(rows["system"].unique())
     contrasts, rule = choose_contrasts(systems, {}, compare)
     names = [Path(source).name for source in sources if not isinstance(source, pd.DataFrame)]

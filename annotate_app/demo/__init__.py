@@ -1,0 +1,5 @@
+"""A study that draws itself: known truth, scripted judges and simulated raters."""
+
+from annotate_app.demo.build import ensure_demo
+
+__all__ = ["ensure_demo"]

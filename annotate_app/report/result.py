@@ -47,9 +47,11 @@ class Report:
         frame = 'title="Judge audit" style="width:100%;height:720px;border:0" sandbox'
         return f'<iframe {frame} srcdoc="{escape(self.to_html())}"></iframe>'
 
+    def summary(self) -> list[str]:
+        """One line for each contrast and judge."""
+        from annotate_app.report.document.answer import summary
+
+        return summary(self._findings)
+
     def __repr__(self) -> str:
-        lines = [
-            f"{c['earlier']} → {c['later']} ({c['judge'] or 'no judge'}): {c['verdict'] or c['reason']}"
-            for c in self._findings["contrasts"]
-        ]
-        return "\n  ".join([f"Report on {self._findings['study']['title']}", *lines])
+        return "\n  ".join([f"Report on {self._findings['study']['title']}", *self.summary()])

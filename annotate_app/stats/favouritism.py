@@ -31,7 +31,9 @@ def equate(judge: Floats, human: Floats, noise: Floats) -> Equating | str:
 
     both &= both.sum(axis=0) > 1  # a system's only image cannot be centred
     count = np.maximum(both.sum(axis=0), 2)
-    j, h = (np.where(both, v - np.where(both, v, 0).sum(axis=0) / count, 0) for v in (scores, human))
+    j, h = (
+        np.where(both, v - np.where(both, v, 0).sum(axis=0) / count, 0) for v in (scores, human)
+    )
     k, used = count / (count - 1), both.any(axis=1)
     c = (k * j * h).sum(axis=1)
     s = (k * h**2 - np.where(both, noise, 0)).sum(axis=1)

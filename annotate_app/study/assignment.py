@@ -1,7 +1,7 @@
 """Handing out blocks: the earliest open prompt, under a lease, to exactly K raters."""
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, exists, func, or_, select, update
@@ -30,6 +30,11 @@ def _is_new_to(rater_id: int) -> ColumnElement[bool]:
 
 def _held(rater_id: int) -> ColumnElement[bool]:
     return (Place.rater_id == rater_id) & Place.free_at.is_not(None)
+
+
+def held_blocks(session: Session, rater_id: int) -> Sequence[Block]:
+    held = select(Block).join(Place, Place.block_id == Block.id).where(_held(rater_id))
+    return session.scalars(held.order_by(Block.id)).all()
 
 
 def renew(session: Session, rater_id: int, now: datetime) -> None:
@@ -87,8 +92,7 @@ def claim(
 ) -> Block | None:
     """The rater's earliest unfinished block that is not in `have`, or else a new one."""
     renew(session, rater_id, now)
-    held = select(Block).join(Place, Place.block_id == Block.id).where(_held(rater_id))
-    blocks = session.scalars(held.order_by(Place.plan_id, Place.slot_id)).all()
+    blocks = held_blocks(session, rater_id)
     if unsent := next((block for block in blocks if block.token not in have), None):
         return unsent
     if len(blocks) >= MAX_HELD:

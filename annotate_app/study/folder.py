@@ -99,6 +99,10 @@ class Study:
         (folder / "images").mkdir(exist_ok=True)
         return study
 
+    def reload_settings(self) -> None:
+        """For a server, under which study.yaml may be edited."""
+        self.settings = settings.load(self.folder)
+
     @property
     def title(self) -> str:
         return self.settings.title or self.folder.resolve().name

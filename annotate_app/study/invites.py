@@ -1,6 +1,7 @@
 """Links for raters and the owner. Only a token's hash is stored."""
 
 import hashlib
+import re
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +14,6 @@ from annotate_app.study.folder import Study
 from annotate_app.study.sampling import EMPTY
 from db.models import Invite, Place, Rater, utcnow
 
-DEFAULT_BASE_URL = "http://127.0.0.1:7860"
 _MAX_NAME = 100
 
 
@@ -35,8 +35,14 @@ def _issue(session: Session, rater_id: int | None) -> str:
     return token
 
 
+def check_base_url(base_url: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/?#]+[^\s?#]*", base_url):
+        raise AnnotateError(f"The base URL {base_url!r} should look like https://example.org/rate.")
+    return base_url.rstrip("/")
+
+
 def link(base_url: str, token: str) -> str:
-    return f"{base_url.rstrip('/')}/join/{token}"
+    return f"{check_base_url(base_url)}/join/{token}"
 
 
 def invite(study: Study, names: Sequence[str], *, simulated: bool = False) -> dict[str, str]:

@@ -35,6 +35,7 @@ class PlanRequest:
     split: Literal["audit", "train"] | None = None
     references: Literal["benchmark", "pooled"] | None = None
     seed: int | None = None
+    dry_run: bool = False
 
 
 @dataclass
@@ -43,6 +44,7 @@ class PlanSummary:
     available: int = 0  # prompts that could have been drawn
     carried_over: int = 0  # places filled by blocks of a replaced plan
     items_left: int = 0
+    items_per_prompt: float = 0  # screens, over all of a prompt's raters
     seconds_per_item: float = 0
     pace_is_measured: bool = False
     notes: list[str] = field(default_factory=list)
@@ -125,6 +127,7 @@ def finish(
     session.add(Event(kind=event, plan_id=plan.id, details=plan.settings))
     slots = [slot for wave in progress.slot_progress(session, plan).values() for slot in wave]
     summary.items_left = sum(slot.items_left for slot in slots)
+    summary.items_per_prompt = sum(s.size * s.places for s in slots) / design.waves[0].prompts
     if pace := progress.measured_pace(session):
         summary.seconds_per_item, summary.pace_is_measured = pace, True
 
@@ -148,6 +151,8 @@ def finish(
     notes += {
         f"Verdicts are exploratory: {w.exploratory}.": 0 for w in design.waves if w.exploratory
     }
+    if request.dry_run:
+        session.rollback()
     return summary
 
 

@@ -24,6 +24,7 @@ class Settings(Edited):
     margin: float = Field(default=2, gt=0)
     epsilon: float = Field(default=5, gt=0)
     seed: int = Field(default=0, ge=0)
+    base_url: str | None = None
     database_url: str | None = None
 
     @field_validator("systems", "judges", mode="before")

@@ -6,10 +6,11 @@ from datetime import datetime
 from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
+from annotate_app.errors import count, duration
 from annotate_app.study import progress
 from annotate_app.study.design import Design, current_plan, design_of
 from annotate_app.study.folder import Study
-from db.models import Image, Invite, JudgeScore, Judgment, Plan, Prompt, Rater, System
+from db.models import Event, Image, Invite, JudgeScore, Judgment, Plan, Prompt, Rater, Slot, System
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,11 @@ class RaterStatus:
     seconds: float
     last_seen: datetime | None
 
+    @property
+    def label(self) -> str:
+        marked = not self.simulated or "simulated" in self.name.casefold()
+        return self.name if marked else f"{self.name} (simulated)"
+
 
 @dataclass(frozen=True)
 class PlanStatus:
@@ -44,6 +50,23 @@ class PlanStatus:
     seconds_left: float | None
     looks_reached: int
     losses: dict[str, str]
+
+    def sentences(self) -> list[str]:
+        looks = self.design.waves[0].looks
+        lines = [
+            f"{'Closed plan' if self.closed else 'Plan'}: {self.prompts_complete:,} of "
+            f"{count(self.prompts, 'prompt')} complete, {self.blocks_complete:,} of "
+            f"{count(self.blocks, 'block')} finished, {self.blocks_leased:,} in progress."
+        ]
+        if self.items_left:
+            time = "" if self.seconds_left is None else f", about {duration(self.seconds_left)}"
+            lines.append(f"Left to rate: {count(self.items_left, 'screen')}{time}.")
+        if self.looks_reached:
+            lines.append(f"Look {self.looks_reached} of {len(looks)} is reached.")
+        if self.looks_reached < len(looks):
+            ahead = count(looks[self.looks_reached].prompts, "prompt")
+            lines.append(f"The next look comes when the first {ahead} are complete.")
+        return lines + [f"Loss: prompt {key}, since {why}." for key, why in self.losses.items()]
 
 
 @dataclass(frozen=True)
@@ -114,3 +137,11 @@ def status(study: Study) -> Status:
             raters=_raters(session),
             plan=_plan(session, plan) if plan else None,
         )
+
+
+def fingerprint(study: Study) -> tuple[object, ...]:
+    """Differs whenever a report might."""
+    with study.db.read() as session:
+        newest = [session.scalar(select(func.max(model.id))) for model in (Judgment, Event)]
+        lost = session.scalar(select(func.count(Slot.loss)))
+    return study.settings, *newest, lost

@@ -1,14 +1,16 @@
 """Everything that a rater's browser is told. Nothing here names a system, a file or a score
 that someone else gave: blindness is decided in this module."""
 
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotate_app.protocol import Protocol
-from annotate_app.records import SCORED
-from annotate_app.study.recording import MAX_COMMENT, may_not_apply
+from annotate_app.records import CANT_TELL, NOT_APPLICABLE, SCORED
+from annotate_app.study.assignment import work_ahead
+from annotate_app.study.recording import may_not_apply
 from db.models import Answer, Block, Criterion, File, Image, Item, Judgment, Prompt, Reference, Slot
 
 HISTORY = 5  # finished blocks that a rater can go back to after a reload
@@ -16,6 +18,9 @@ _HALF_KEYS = "qwerty"
 _POSITION_KEYS = "1234567890x"
 
 Json = dict[str, Any]
+
+_NOT_APPLICABLE = {"value": NOT_APPLICABLE, "label": "n/a", "key": "n", "meaning": "Not applicable"}
+_UNSURE = {"value": CANT_TELL, "label": "?", "key": "u", "meaning": "Can't tell"}
 
 
 def scale_keys(points: list[float]) -> list[str]:
@@ -27,17 +32,22 @@ def scale_keys(points: list[float]) -> list[str]:
     return list(_POSITION_KEYS[: len(points)])
 
 
-def protocol_view(protocol: Protocol) -> Json:
+def task_views(protocol: Protocol) -> Json:
+    """Each task's instructions, and the sets of answers that its rows offer."""
     points = protocol.scale.points
-    return {
-        "instructions": protocol.instructions.strip(),
-        "options": [
-            {"value": point, "key": key, "anchor": protocol.anchors.get(point, "")}
-            for point, key in zip(points, scale_keys(points), strict=False)
-        ],
-        "mayNotApply": any(part.may_not_apply for part in protocol.components.values()),
-        "maxComment": MAX_COMMENT,
-    }
+    scores = [
+        {
+            "value": point,
+            "label": f"{point:g}",
+            "key": key,
+            "meaning": protocol.anchors.get(point, ""),
+        }
+        for point, key in zip(points, scale_keys(points), strict=False)
+    ]
+    scales = {"score": [*scores, _UNSURE]}
+    if any(part.may_not_apply for part in protocol.components.values()):
+        scales["score_or_na"] = [*scores, _NOT_APPLICABLE, _UNSURE]
+    return {"score": {"instructions": protocol.instructions.strip(), "scales": scales}}
 
 
 def _own_ratings(session: Session, block: Block) -> dict[int | None, Json]:
@@ -73,7 +83,7 @@ def _row_view(protocol: Protocol, row: Criterion) -> Json:
         "group": protocol.label_of(component) if component and row.kind != "generic" else "",
         "label": row.label,
         "text": row.text,
-        "mayNotApply": may_not_apply(protocol, row),
+        "scale": "score_or_na" if may_not_apply(protocol, row) else "score",
     }
 
 
@@ -85,6 +95,7 @@ def block_view(session: Session, protocol: Protocol, block: Block) -> Json:
     ratings = _own_ratings(session, block)
     return {
         "id": block.token,
+        "task": "score",
         "prompt": session.scalar(select(Prompt.text).filter_by(id=slot.prompt_id)),
         "references": [
             _reference_view(
@@ -94,7 +105,11 @@ def block_view(session: Session, protocol: Protocol, block: Block) -> Json:
         ],
         "rows": [_row_view(protocol, rows[id_]) for id_ in block.criterion_ids],
         "items": [
-            {"id": i.token, "url": f"api/items/{i.token}/image", "rating": ratings.get(i.id)}
+            {
+                "id": i.token,
+                "images": [f"api/items/{i.token}/images/0"],
+                "rating": ratings.get(i.id),
+            }
             for i in items
         ],
     }
@@ -115,8 +130,15 @@ def items_rated(session: Session, rater_id: int) -> int:
     )
 
 
-def item_file(session: Session, rater_id: int, token: str) -> File | None:
-    query = select(File).join(Image).join(Item, Item.image_id == Image.id).join(Block)
+def ahead(session: Session, rater_id: int, now: datetime) -> Json:
+    return dict(zip(("items", "more", "others"), work_ahead(session, rater_id, now), strict=True))
+
+
+def item_file(session: Session, rater_id: int, token: str, index: int) -> File | None:
+    if index not in (0, 1):
+        return None
+    shown = Item.other_image_id if index else Item.image_id
+    query = select(File).join(Image).join(Item, shown == Image.id).join(Block)
     return session.scalar(query.where(Item.token == token, Block.rater_id == rater_id))
 
 

@@ -1,0 +1,1 @@
+"""One FastAPI app: the rating API, with the rater's page and the dashboard mounted on it."""

@@ -32,7 +32,8 @@ def among_raters(findings: Json) -> list[Block]:
         "average many images, and their intervals already allow for raters' disagreement."
     )
     components = [
-        _row(words.component_label(findings, name), one) for name, one in found["by_component"].items()
+        _row(words.component_label(findings, name), one)
+        for name, one in found["by_component"].items()
     ]
     criteria = [_row(name, one) for name, one in found["by_criterion"].items() if one["n"]]
     caption = (
@@ -42,7 +43,13 @@ def among_raters(findings: Json) -> list[Block]:
     return [
         Text(summary),
         Table("agreement", caption, ["Component", *_ROW_HEADS], components),
-        Table("agreement_by_criterion", "Agreement by criterion.", ["Criterion", *_ROW_HEADS], criteria, bool(components)),
+        Table(
+            "agreement_by_criterion",
+            "Agreement by criterion.",
+            ["Criterion", *_ROW_HEADS],
+            criteria,
+            bool(components),
+        ),
     ]
 
 
@@ -88,7 +95,13 @@ def _detail(findings: Json) -> list[Block]:
     ]
     heads = ["Images", *_CORRELATION_HEADS]
     return [
-        Table("judges_by_system", "Correlations by system.", ["Judge", "System", *heads], by_system, True),
+        Table(
+            "judges_by_system",
+            "Correlations by system.",
+            ["Judge", "System", *heads],
+            by_system,
+            True,
+        ),
         Table(
             "judges_by_component",
             "Correlations by component, beside one rater's Spearman with the others.",

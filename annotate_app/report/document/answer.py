@@ -69,7 +69,9 @@ def _lead(findings: Json, grouped: list[list[Json]]) -> str:
     if not grouped:
         return "There is only one system, so there is no gain to audit."
     if not findings["judges"]:
-        return f"There is no judge to audit, so these are the gains that {words.people(findings)} see."
+        return (
+            f"There is no judge to audit, so these are the gains that {words.people(findings)} see."
+        )
     if set(tally) == {None}:
         return "No verdict can be given yet. Each comparison below says why."
     parts = [
@@ -105,16 +107,17 @@ def _agreement(findings: Json) -> str:
     return " ".join(sentences)
 
 
+def banner(findings: Json) -> list[Block]:
+    total, simulated = len(findings["raters"]), sum(r["simulated"] for r in findings["raters"])
+    which = "The raters" if simulated == total else f"{simulated} of the {total} raters"
+    text = (
+        f"{which} are simulated. These figures illustrate the method and say nothing about people."
+    )
+    return [Text(text, "banner")] if simulated else []
+
+
 def answer(findings: Json) -> list[Block]:
-    grouped, study = words.by_contrast(findings), findings["study"]
-    blocks: list[Block] = []
-    if study["simulated"]:
-        simulated = sum(rater["simulated"] for rater in findings["raters"])
-        banner = (
-            f"{simulated} of the {len(findings['raters'])} raters are simulated. "
-            "These figures are an illustration, and say nothing about real people."
-        )
-        blocks.append(Text(banner, "banner"))
+    grouped, blocks = words.by_contrast(findings), banner(findings)
     blocks.append(Text(_lead(findings, grouped), "lead"))
     blocks += [_card(findings, entries) for entries in grouped]
     if grouped:
@@ -134,3 +137,13 @@ def answer(findings: Json) -> list[Block]:
     if sentences := _agreement(findings):
         blocks.append(Text(sentences))
     return blocks
+
+
+def summary(findings: Json) -> list[str]:
+    lines = []
+    for c in findings["contrasts"]:
+        judged = words.gain(c["judge_gain"], words.judge_digits(findings, c["judge"]))
+        sides = {f"judge {c['judge']}": judged, words.people(findings): words.gain(c["human_gain"])}
+        gains = ", ".join(f"{name} {gain}" for name, gain in sides.items() if gain)
+        lines.append(f"{words.pair(c)}: {gains or 'no scores'}. {words.verdict_label(c)}.")
+    return lines

@@ -38,7 +38,9 @@ def _crossing_row(label: str, one: Json) -> list[Cell]:
 def _shares(found: Json, name: str) -> list[Block]:
     rows = [_crossing_row(f"Gap above {one['epsilon']:g}", one) for one in found["by_epsilon"]]
     if floor := found["noise_floor"]:
-        rows.append(_crossing_row(f"Noise floor at {floor['epsilon']:g}: one phase, drawn twice", floor))
+        rows.append(
+            _crossing_row(f"Noise floor at {floor['epsilon']:g}: one phase, drawn twice", floor)
+        )
     hurts = found["search_hurts"]
     groups = {"All prompts": hurts} | {f"{t['tag']}: {t['value']}": t for t in hurts["by_tag"]}
     return [

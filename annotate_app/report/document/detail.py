@@ -23,7 +23,9 @@ def systems(findings: Json) -> list[Block]:
     found, study = findings["systems"], findings["study"]
     if not any(system["judges"] or system["human"] for system in found):
         return []
-    heads = [head for name, _, _ in _scorers(findings, found[0]) for head in (name, f"Prompts ({name})")]
+    heads = [
+        head for name, _, _ in _scorers(findings, found[0]) for head in (name, f"Prompts ({name})")
+    ]
     rows: list[list[Cell]] = []
     parts: list[list[Cell]] = []
     aggregates: dict[str, None] = {}
@@ -44,7 +46,8 @@ def systems(findings: Json) -> list[Block]:
         Table("systems", caption, ["System", *heads], rows),
         Table(
             "components",
-            "Each component's mean" + (", and the benchmark's other aggregates." if aggregates else "."),
+            "Each component's mean"
+            + (", and the benchmark's other aggregates." if aggregates else "."),
             ["System", "Scored by", *study["components"].values(), *aggregates],
             parts,
             folded=True,

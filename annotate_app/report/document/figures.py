@@ -88,7 +88,9 @@ def _forest(
             shift = (index - (len(series) - 1) / 2) * 0.7 / len(series)
             rows, known = zip(*((i + shift, e) for i, e in enumerate(estimates) if e), strict=True)
             values = [one["value"] for one in known]
-            axes.errorbar(values, rows, xerr=_errors(known), ls="", ms=5.5, label=_short(label), **look)
+            axes.errorbar(
+                values, rows, xerr=_errors(known), ls="", ms=5.5, label=_short(label), **look
+            )
         for row in range(0, len(labels), 2):
             axes.axhspan(row - 0.5, row + 0.5, color="#f5f6f8", zorder=0, lw=0)
         if zero:
@@ -119,7 +121,9 @@ def gains(findings: Json) -> list[Figure]:
         for judge in _scaled_judges(findings)
     ]
     seen = [entries[0]["human_gain"] for entries in grouped]
-    label = people.capitalize() + (" (provisional)" if any(e[0]["provisional"] for e in grouped) else "")
+    label = people.capitalize() + (
+        " (provisional)" if any(e[0]["provisional"] for e in grouped) else ""
+    )
     series.append((label, seen, _look(findings, None)))
     caption = (
         f"The gain in each comparison, with {words.confidence(findings['contrasts'])} intervals. "
@@ -152,7 +156,9 @@ def calibration(findings: Json) -> list[Figure]:
             means = [one["human"] for one in bins]
             x, y = [one["judge"] for one in bins], [one["value"] for one in means]
             label = _short(f"Judge {name}")
-            axes.errorbar(x, y, yerr=_errors(means), ms=4.5, lw=1.2, label=label, **_look(findings, name))
+            axes.errorbar(
+                x, y, yerr=_errors(means), ms=4.5, lw=1.2, label=label, **_look(findings, name)
+            )
         axes.axline((50, 50), slope=1, color="#8b949e", ls="--", lw=0.8, label="Equal scores")
         axes.set(xlabel="Judge's score", ylabel=f"Mean score by {words.people(findings)}")
         axes.grid()

@@ -33,7 +33,9 @@ def _main_table(findings: Json) -> Table:
         ]
         for c in contrasts
     ]
-    return Table("gains", caption, ["Contrast", "Judge", *_heads(findings), "Favouritism", "Verdict"], rows)
+    return Table(
+        "gains", caption, ["Contrast", "Judge", *_heads(findings), "Favouritism", "Verdict"], rows
+    )
 
 
 def _checks(findings: Json) -> list[Table]:
@@ -42,7 +44,17 @@ def _checks(findings: Json) -> list[Table]:
         "gains_checks",
         "Coverage, and the raters' gain estimated three other ways. r is the correlation between "
         "the judge's and the raters' differences, prompt by prompt.",
-        ["Contrast", "Judge", "Prompts", "Rated", "Lost", "r", "Raters alone", "These images only", "For other raters"],
+        [
+            "Contrast",
+            "Judge",
+            "Prompts",
+            "Rated",
+            "Lost",
+            "r",
+            "Raters alone",
+            "These images only",
+            "For other raters",
+        ],
         [
             [
                 words.pair(c),
@@ -99,7 +111,9 @@ def _largest_inflation(findings: Json) -> list[str]:
                 f"{words.component_label(findings, part['component'])} {words.gain(part['inflation'])}"
                 for part in parts[:3]
             ]
-            lines.append(f"{words.pair(c)}, judge {c['judge']}: most inflated on {'; '.join(named)}.")
+            lines.append(
+                f"{words.pair(c)}, judge {c['judge']}: most inflated on {'; '.join(named)}."
+            )
     return lines
 
 
@@ -122,7 +136,9 @@ def breakdown(findings: Json) -> list[Block]:
         ]
         columns = ["Contrast", "Judge", kind.capitalize(), "Prompts", "Rated", *_heads(findings)]
         if rows:
-            table = Table(f"gains_by_{kind}", f"Gains by {kind} (exploratory).", columns, rows, True)
+            table = Table(
+                f"gains_by_{kind}", f"Gains by {kind} (exploratory).", columns, rows, True
+            )
             tables.append(table)
     if not tables:
         return []

@@ -12,7 +12,11 @@ def _design(findings: Json) -> list[str]:
     sentences = [
         f"We evaluated {count(len(findings['systems']), 'system')} on "
         f"{count(study['prompts'], 'prompt')}"
-        + (f", scored by {count(len(judges), 'automated judge')} ({listing(judges)})." if judges else ".")
+        + (
+            f", scored by {count(len(judges), 'automated judge')} ({listing(judges)})."
+            if judges
+            else "."
+        )
     ]
     if not study["ratings"]:
         return [*sentences, "No human ratings had been collected."]
@@ -24,7 +28,9 @@ def _design(findings: Json) -> list[str]:
         f"{count(study['prompts_rated'], 'prompt')}, on a scale from {low:g} to {high:g}."
     )
     if plan and study["ratings"] > study["imported_ratings"]:
-        pooled = ", which included the systems' retrievals" if plan["references"] == "pooled" else ""
+        pooled = (
+            ", which included the systems' retrievals" if plan["references"] == "pooled" else ""
+        )
         sentences.append(
             f"A random sample of {count(plan['prompts'], 'prompt')} (seed {study['seed']}) was "
             f"planned, each for {count(plan['raters_per_prompt'], 'rater')} who scored every planned "
@@ -41,18 +47,24 @@ def _design(findings: Json) -> list[str]:
 def _plan_changes(plan: Json) -> list[str]:
     sentences = []
     if len(plan["looks"]) > 1:
-        looks = ", ".join(f"{one['prompts']} prompts (alpha {one['alpha']:g})" for one in plan["looks"])
+        looks = ", ".join(
+            f"{one['prompts']} prompts (alpha {one['alpha']:g})" for one in plan["looks"]
+        )
         sentences.append(f"Looks were set at {looks}.")
     told = {
         "replaced": "The plan was replaced by one of {prompts} prompts.",
         "extended": "The plan was extended, and then held {prompts} prompts.",
         "closed": "The plan was closed by its owner.",
     }
-    sentences += [told[one["event"]].format(**one) for one in plan["history"] if one["event"] in told]
+    sentences += [
+        told[one["event"]].format(**one) for one in plan["history"] if one["event"] in told
+    ]
     if plan["closed"] or plan["prompts_complete"] < plan["prompts"]:
         sentences.append(f"{plan['prompts_complete']} of its prompts were complete.")
     if plan["losses"]:
-        sentences.append(f"{count(len(plan['losses']), 'prompt')} had an image that could not be rated.")
+        sentences.append(
+            f"{count(len(plan['losses']), 'prompt')} had an image that could not be rated."
+        )
     return sentences
 
 
@@ -63,7 +75,9 @@ def _analysis(findings: Json) -> list[str]:
     if not all(judge["has_scale"] for judge in findings["judges"].values()):
         sentences.append("Judges with no fixed scale kept their own units.")
     if any(c["judge_gain"] for c in contrasts):
-        sentences.append("A judge's gain is the mean paired difference over prompts, with a t interval.")
+        sentences.append(
+            "A judge's gain is the mean paired difference over prompts, with a t interval."
+        )
     if any(c["judge_gain"] and c["human_gain"] for c in contrasts):
         sentences.append(
             "The raters' gain was estimated by power-tuned prediction-powered inference "

@@ -82,6 +82,9 @@ def by_contrast(findings: Json) -> list[list[Json]]:
     for contrast in findings["contrasts"]:
         grouped.setdefault((contrast["earlier"], contrast["later"]), []).append(contrast)
     return [
-        sorted(entries, key=lambda one: (not one["trained_against"], not one["verdict"], not one["prompts"]))
+        sorted(
+            entries,
+            key=lambda one: (not one["trained_against"], not one["verdict"], not one["prompts"]),
+        )
         for entries in grouped.values()
     ]

@@ -54,7 +54,11 @@ def _by_row(scores: Scores, warnings: Warnings) -> Json:
         if found["n"] and found["alpha"] is None:
             warnings.add("Alpha is undefined for a row on which every answer was the same.", name)
     for name, found in by_component.items():
-        if found["alpha"] and found["ac2"] and found["alpha"]["value"] < 0.4 < 0.8 < found["ac2"]["value"]:
+        if (
+            found["alpha"]
+            and found["ac2"]
+            and found["alpha"]["value"] < 0.4 < 0.8 < found["ac2"]["value"]
+        ):
             warnings.add(
                 "Alpha is low although raters mostly gave close answers, because nearly all "
                 "answers fall in a narrow range. Read Gwet's AC2 beside it.",
@@ -66,10 +70,16 @@ def _by_row(scores: Scores, warnings: Warnings) -> Json:
 def _ceiling(scores: Scores, ratings: pd.DataFrame, value: Floats) -> Json:
     """One rater against the mean of the others: what a judge as good as a person would reach."""
     known = ~np.isnan(value)
-    prompt, image, value = ints(ratings, "prompt")[known], ints(ratings, "image")[known], value[known]
+    prompt, image, value = (
+        ints(ratings, "prompt")[known],
+        ints(ratings, "image")[known],
+        value[known],
+    )
     others = mean_of_others(image, value)
     shared = ~np.isnan(others)
-    found = correlations(prompt[shared], value[shared], others[shared], scores.evidence.seed, DETAIL_DRAWS)
+    found = correlations(
+        prompt[shared], value[shared], others[shared], scores.evidence.seed, DETAIL_DRAWS
+    )
     return {"n": int(shared.sum()), **estimates(found)}
 
 

@@ -47,7 +47,9 @@ def _study(scores: Scores) -> Json:
         "components": {
             name: protocol.label_of(name) if protocol else name for name in scores.components
         },
-        "human_scale": [human["scale_low"].min(), human["scale_high"].max()] if len(human) else None,
+        "human_scale": [human["scale_low"].min(), human["scale_high"].max()]
+        if len(human)
+        else None,
         "prompts": len(scores.prompts),
         "prompts_rated": people["prompt"].nunique(),
         "images_rated": people["image"].nunique(),
@@ -99,7 +101,10 @@ def _general_warnings(scores: Scores, warnings: Warnings) -> None:
         for name in scores.judges:
             given = set(rows.loc[~rows["human"] & (rows["rater"] == name), "component"])
             if OVERALL not in asked | given and not (asked <= given or given <= asked):
-                warnings.add("People and a judge scored different rows, so their scores measure different things.", name)
+                warnings.add(
+                    "People and a judge scored different rows, so their scores measure different things.",
+                    name,
+                )
 
 
 def _plain(value: Any) -> Any:

@@ -53,7 +53,8 @@ def _noise_floor(scores: Scores, judge: str, boundary: Boundary) -> Json | None:
         turn = own.sort_values("ticket").groupby(["prompt", "column"]).cumcount().sort_index()
         columns = [scores.systems.index(name) for name in (plain, search)]
         first, second = (
-            np.diff(scores.matrix(scores.per_image(own[turn == k]))[:, columns])[:, 0] for k in (0, 1)
+            np.diff(scores.matrix(scores.per_image(own[turn == k]))[:, columns])[:, 0]
+            for k in (0, 1)
         )
         if (both := ~np.isnan(first - second)).sum() > 1:
             found = _crossings(first[both], second[both], scores.evidence.epsilon)
@@ -84,10 +85,17 @@ def _where_search_hurts(before: Floats, after: Floats, groups: Groups, epsilon: 
     return {**summary(known), "by_tag": by_tag}
 
 
-def _one(sample: Sample, judge: str | None, boundary: Boundary, look: Look, groups: Groups) -> Json | None:
+def _one(
+    sample: Sample, judge: str | None, boundary: Boundary, look: Look, groups: Groups
+) -> Json | None:
     scores, panel = sample.scores, sample.overall
     p0, s0, p1, s1 = (scores.systems.index(name) for name in boundary)
-    steps = {"gap_before": (p0, s0), "gap_after": (p1, s1), "plain_gain": (p0, p1), "search_gain": (s0, s1)}
+    steps = {
+        "gap_before": (p0, s0),
+        "gap_after": (p1, s1),
+        "plain_gain": (p0, p1),
+        "search_gain": (s0, s1),
+    }
     paired = {name: panel.paired(*columns) for name, columns in steps.items()}
     # The change is a difference of differences: leniency cancels if either pairing is balanced.
     by_gap, by_arm = (
@@ -103,7 +111,12 @@ def _one(sample: Sample, judge: str | None, boundary: Boundary, look: Look, grou
     if not len(change.y):
         return None
 
-    found: Json = {"judge": judge, "systems": list(boundary), "n": len(change.y), "rated": change.rated}
+    found: Json = {
+        "judge": judge,
+        "systems": list(boundary),
+        "n": len(change.y),
+        "rated": change.rated,
+    }
     complete = rated if x is None else ~np.isnan(x)
     arms = {}
     for name, (a, b) in steps.items():

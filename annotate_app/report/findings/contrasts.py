@@ -163,7 +163,9 @@ class _Audit:
             "earlier": pair.earlier,
             "later": pair.later,
             "judge": self.judge,
-            "trained_against": bool(self.judge and trained_against(self.scores, self.judge, pair.later)),
+            "trained_against": bool(
+                self.judge and trained_against(self.scores, self.judge, pair.later)
+            ),
             "confidence": 1 - alpha,
             **gains.to_json(alpha),
             "lost": self._lost(sample, pair, columns),
@@ -181,7 +183,9 @@ class _Audit:
         if reason or not (gains.judge and gains.human and gains.inflation):
             return found, verdict.NO_CLAIM
         margin = self.scores.evidence.margin
-        return found, verdict.claim_p_values(gains.judge, gains.human, gains.inflation, favour, margin)
+        return found, verdict.claim_p_values(
+            gains.judge, gains.human, gains.inflation, favour, margin
+        )
 
 
 def contrasts(scores: Scores, samples: Samples, groups: Groups, warnings: Warnings) -> list[Json]:

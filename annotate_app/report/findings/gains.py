@@ -21,7 +21,9 @@ class Gains:
     scaled: bool
 
     @classmethod
-    def of(cls, x: Floats | None, y: Floats, scaled: bool, keep: NDArray[np.bool_] | bool = True) -> "Gains":
+    def of(
+        cls, x: Floats | None, y: Floats, scaled: bool, keep: NDArray[np.bool_] | bool = True
+    ) -> "Gains":
         counted = ~np.isnan(y if x is None else x) & keep
         return cls(None if x is None else x[counted], y[counted], scaled)
 

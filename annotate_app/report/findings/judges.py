@@ -52,7 +52,9 @@ def _calibration(scores: Scores, judge: Floats, human: Floats, scaled: bool) -> 
         "mean_absolute_error": float(np.abs(judge - human).mean()) if scaled else None,
         "bins": [
             {"judge": float(centre), "human": mean, "n": int(size)}
-            for centre, mean, size in zip(centres, _means(prompt, group, human, seed), sizes, strict=True)
+            for centre, mean, size in zip(
+                centres, _means(prompt, group, human, seed), sizes, strict=True
+            )
         ],
     }
 

@@ -121,7 +121,9 @@ class Sample:
         rated = self.people[self.people["sample"] != ""]
         unnamed = self.people[self.people["sample"] == ""]
         cells = pd.MultiIndex.from_frame(judged[cell])
-        in_rated, in_unnamed = (cells.isin(pd.MultiIndex.from_frame(f[cell])) for f in (rated, unnamed))
+        in_rated, in_unnamed = (
+            cells.isin(pd.MultiIndex.from_frame(f[cell])) for f in (rated, unnamed)
+        )
         others = judged[~in_rated & ~in_unnamed]
         keys = zip(others["prompt_id"], others["system"], others["sample"], strict=True)
         tickets = [lottery(self.scores.evidence.seed, *key).hex() for key in keys]

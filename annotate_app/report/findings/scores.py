@@ -65,7 +65,9 @@ class Scores:
             if self.protocol and part.if_not_applicable is not None:
                 scale = self.protocol.scale
                 absent = (rows["component"] == name) & (rows["state"] == NOT_APPLICABLE)
-                points[absent] = 100 * (part.if_not_applicable - scale.low) / (scale.high - scale.low)
+                points[absent] = (
+                    100 * (part.if_not_applicable - scale.low) / (scale.high - scale.low)
+                )
         return points
 
     def _mean_per_rating(self, rows: pd.DataFrame) -> Floats:

@@ -15,7 +15,7 @@ from annotate_app.study.importing.judges import import_judges
 from annotate_app.study.importing.prompts import import_prompts, import_tags
 from annotate_app.study.importing.ratings import import_ratings
 from annotate_app.study.importing.scores import Rows, match_scores
-from db.models import File
+from db.models import Event, File
 
 _Copy = tuple[Path, Path, str]  # source, target, hash
 
@@ -83,6 +83,8 @@ def import_batch(
             session.rollback()
         else:
             _copy_all(copies, progress)
+            if counts := +(context.summary.added + context.summary.changed):
+                session.add(Event(kind="imported", details=dict(counts)))
     return context.summary
 
 

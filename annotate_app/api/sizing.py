@@ -1,0 +1,65 @@
+"""Planning with a sample size: what a plan can detect, and what an effect would take."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from annotate_app.errors import AnnotateError
+from annotate_app.report.findings.spread import Pilot, pilot
+from annotate_app.stats.power import detectable_effect, prompts_needed
+from annotate_app.study.folder import Study
+from annotate_app.study.gathering import gather
+from annotate_app.study.planning import PlanRequest, PlanSummary
+
+DEFAULT_EFFECT = 5.0  # points
+_FOR_FAVOURITISM = 1.25  # a rule of thumb: an `inflated` verdict needs it as well as inflation
+
+
+@dataclass(frozen=True)
+class Sizing:
+    """A number of prompts is None where the benchmark is too small, however many are rated."""
+
+    pilot: Pilot
+    effect: float
+    for_gain: int | None
+    for_inflation: int | None
+    detectable_gain: float
+
+
+def _size(found: Pilot, summary: PlanSummary, effect: float) -> Sizing:
+    waves, total = summary.design.waves, summary.available
+    family = sum(len(wave.contrasts) for wave in waves), waves[0].looks[-1].alpha
+    for_inflation = None
+    if found.inflation:
+        needed = prompts_needed(effect, found.inflation.sd, found.inflation.r, total, *family)
+        for_inflation = needed and min(total, math.ceil(needed * _FOR_FAVOURITISM))
+    sd, r = found.gain.sd, found.gain.r
+    return Sizing(
+        found,
+        effect,
+        prompts_needed(effect, sd, r, total, *family),
+        for_inflation,
+        detectable_effect(waves[0].prompts, sd, r, total, *family),
+    )
+
+
+def plan_for_effect(
+    study: Study,
+    request: PlanRequest,
+    act: Callable[[Study, PlanRequest], PlanSummary],
+    effect: float | None = None,
+) -> tuple[PlanSummary, Sizing | None]:
+    """Make or extend the plan with `act`. Given an effect and no size, the effect sets the size."""
+    if effect is not None and not 0 < effect < math.inf:
+        raise AnnotateError("--effect is a number of points above zero.")
+    sized = effect is not None and request.prompts is None
+    summary = act(study, replace(request, dry_run=True) if sized else request)
+    contrasts = [pair for wave in summary.design.waves for pair in wave.contrasts]
+    if not contrasts or summary.design.split != "audit":
+        return act(study, request) if sized else summary, None
+    found = pilot(gather(study), contrasts)
+    sizing = _size(found, summary, effect or DEFAULT_EFFECT)
+    if sized:
+        needs = [sizing.for_gain, *([sizing.for_inflation] if found.inflation else [])]
+        summary = act(study, replace(request, prompts=max(n or summary.available for n in needs)))
+    return summary, _size(found, summary, sizing.effect)

@@ -1,0 +1,55 @@
+"""The demo study, built with the same steps that a researcher takes."""
+
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from annotate_app.demo import raters
+from annotate_app.demo.benchmark import write_benchmark
+from annotate_app.demo.truth import OTHER_JUDGE, SYSTEMS, TRAINING_JUDGE
+from annotate_app.errors import AnnotateError
+from annotate_app.formats.options import Progress, ReadOptions, no_progress
+from annotate_app.study import settings
+from annotate_app.study.describing import describe_system
+from annotate_app.study.folder import URL_VARIABLE, Study
+from annotate_app.study.importing import import_path
+from annotate_app.study.planning import PlanRequest, make_plan
+
+TITLE = "Demo with simulated raters"
+
+
+def _fill(study: Study, source: Path, progress: Progress) -> None:
+    write_benchmark(source, progress)
+    for name in ("eval_metadata.jsonl", "predictions.jsonl"):
+        import_path(study, source / name, ReadOptions(progress=progress))
+    for judge in (TRAINING_JUDGE, OTHER_JUDGE):
+        import_path(study, source / judge, ReadOptions(judge=judge, progress=progress))
+    settings.update(study.folder, (), {"title": TITLE})
+    for name, (phase, searches, _) in SYSTEMS.items():
+        described = {
+            "generator": "sketch",
+            "phase": phase,
+            "search": "reasoned" if searches else "none",
+        }
+        describe_system(
+            study, name, described | ({"trained_against": [TRAINING_JUDGE]} if phase else {})
+        )
+    boundary = ("phase0", "phase0+search", "phase1", "phase1+search")
+    plan = make_plan(study, PlanRequest(looks=2, boundary=boundary))
+    raters.simulate(study, plan.design.waves[0].looks[0].prompts)
+
+
+def ensure_demo(folder: Path, progress: Progress = no_progress) -> None:
+    """Build the demo, unless the folder holds it already. An interruption leaves nothing behind."""
+    if os.environ.get(URL_VARIABLE):
+        raise AnnotateError(f"The demo keeps its own SQLite database. Unset {URL_VARIABLE} for it.")
+    if (folder / settings.FILE_NAME).is_file() and settings.load(folder).title == TITLE:
+        return
+    if folder.exists() and any(folder.iterdir()):
+        raise AnnotateError(f"{folder} is not empty and is not a demo. Name another folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder, prefix=".building-") as scratch:
+        with Study.create(Path(scratch) / "study") as study:
+            _fill(study, Path(scratch) / "source", progress)
+        for entry in sorted(study.folder.iterdir(), key=lambda e: e.name == settings.FILE_NAME):
+            entry.rename(folder / entry.name)

@@ -1,0 +1,50 @@
+"""Who is asking. An invite's token travels once in the link, and from then on in a cookie."""
+
+from typing import Literal
+
+from fastapi import HTTPException, Request
+from starlette.requests import HTTPConnection
+from starlette.responses import Response
+
+from annotate_app.study import invites
+from annotate_app.study.folder import Study
+
+Role = Literal["rater", "owner"]
+_A_YEAR = 365 * 24 * 3600
+
+
+class Access:
+    def __init__(self, study: Study) -> None:
+        self._study = study
+
+    def _cookie(self, role: Role) -> str:
+        # Cookies ignore the port, and an owner may also rate in the same browser.
+        return f"annotate_{role}_{self._study.uid}"
+
+    def remember(self, request: Request, response: Response, role: Role, token: str) -> None:
+        response.set_cookie(
+            self._cookie(role),
+            token,
+            max_age=_A_YEAR,
+            httponly=True,
+            samesite="lax",  # `strict` would drop it when the link is opened from an email
+            secure=request.url.scheme == "https",
+        )
+
+    def visitor(self, connection: HTTPConnection, role: Role) -> invites.Visitor | None:
+        token = connection.cookies.get(self._cookie(role))
+        found = invites.identify(self._study, token) if token else None
+        return found if found and (found.rater_id is None) == (role == "owner") else None
+
+    def rater_id(self, request: Request) -> int:
+        """The page says whose it is, since another link may have replaced the cookie."""
+        found = self.visitor(request, "rater")
+        if not found or found.rater_id is None:
+            raise HTTPException(401, "Open your personal link.")
+        if request.headers.get("x-rater", str(found.rater_id)) != str(found.rater_id):
+            raise HTTPException(401, "Another rater's link was opened in this browser.")
+        return found.rater_id
+
+    def require_owner(self, request: Request) -> None:
+        if not self.visitor(request, "owner"):
+            raise HTTPException(401, "Open the owner's link.")

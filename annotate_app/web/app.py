@@ -1,0 +1,101 @@
+"""Puts the app together."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi.staticfiles import StaticFiles
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+
+from annotate_app.study import invites
+from annotate_app.study.assignment import TryLater
+from annotate_app.study.folder import Study
+from annotate_app.study.recording import Refused
+from annotate_app.web import dashboard, downloads, rating_api
+from annotate_app.web.access import Access, Role
+from annotate_app.web.gate import MOUNTS, Gate, helpful_page
+
+_HERE = Path(__file__).parent
+_PATHS = {role: name for name, role in MOUNTS.items()}
+_log = logging.getLogger("annotate_app")
+
+
+def _rater_page() -> gr.Blocks:
+    """One component and no Gradio events: the page talks to the rating API itself."""
+    start = "import(new URL('../static/main.js', location.href)).then((page) => page.start());"
+    with gr.Blocks(title="Rating", analytics_enabled=False) as page:
+        markup = (_HERE / "templates" / "rating.html").read_text(encoding="utf-8")
+        gr.HTML(markup, js_on_load=start, apply_default_css=False)
+    return page  # type: ignore[no-any-return]
+
+
+def _mount(app: FastAPI, blocks: gr.Blocks, role: Role, **styles: Any) -> None:
+    gr.mount_gradio_app(
+        app,
+        blocks,
+        f"/{_PATHS[role]}",
+        theme=gr.themes.Base(
+            primary_hue="blue", font=["system-ui", "sans-serif"], font_mono=["monospace"]
+        ),
+        favicon_path=str(_HERE / "static" / "icon.svg"),
+        footer_links=[],
+        run_history=False,
+        show_error=False,
+        ssr_mode=False,
+        enable_monitoring=False,
+        mcp_server=False,
+        pwa=False,
+        **styles,
+    )
+
+
+def _explain_errors(app: FastAPI) -> None:
+    @app.exception_handler(Refused)
+    def refused(_request: Request, error: Refused) -> Response:
+        return JSONResponse({"detail": str(error)}, 422)
+
+    @app.exception_handler(RequestValidationError)
+    def malformed(_request: Request, error: RequestValidationError) -> Response:
+        return JSONResponse({"detail": f"Malformed request: {error.errors()[0]['msg']}"}, 422)
+
+    @app.exception_handler(TryLater)
+    @app.exception_handler(OperationalError)
+    @app.exception_handler(PoolTimeout)
+    def unavailable(_request: Request, error: Exception) -> Response:
+        _log.warning("Asked a browser to try again: %s", getattr(error, "orig", error))
+        return JSONResponse({"detail": "Try again shortly."}, 503)
+
+
+def create_app(study: Study, address: str) -> FastAPI:
+    app, access = FastAPI(openapi_url=None), Access(study)
+    app.add_middleware(Gate, access=access)
+    _explain_errors(app)
+
+    # Redirects are relative, so that they hold behind a path prefix.
+    @app.get("/")
+    def home(request: Request) -> Response:
+        for role, path in _PATHS.items():
+            if access.visitor(request, role):
+                return RedirectResponse(f"{path}/", 303)
+        return helpful_page("rater", 200)
+
+    @app.get("/join/{token}")
+    def join(request: Request, token: str) -> Response:
+        if (visitor := invites.identify(study, token)) is None:
+            return helpful_page("rater", 403)
+        role: Role = "owner" if visitor.rater_id is None else "rater"
+        response = RedirectResponse(f"../{_PATHS[role]}/", 303)
+        access.remember(request, response, role, token)
+        return response
+
+    app.include_router(rating_api.router(study, access))
+    app.include_router(downloads.router(study, access))
+    app.mount("/static", StaticFiles(directory=_HERE / "static"))
+    _mount(app, _rater_page(), "rater", head='<link rel="stylesheet" href="../static/rating.css">')
+    _mount(app, dashboard.build(study, address), "owner", head=dashboard.head())
+    return app

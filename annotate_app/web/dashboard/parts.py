@@ -1,0 +1,52 @@
+"""What the dashboard's tabs share."""
+
+from collections.abc import Callable, Iterable
+from functools import wraps
+from html import escape
+from typing import ParamSpec, TypeVar
+
+import gradio as gr
+
+from annotate_app.errors import AnnotateError
+from annotate_app.report.document.outline import tidy
+from exports import html
+from exports.document import Block
+
+_TEMPLATE_SYNTAX = str.maketrans({char: f"&#{ord(char)};" for char in "${}`\\@"})
+_STYLE = """
+.gradio-container { max-width: 1180px !important; width: 100%; margin: 0 auto; }
+.doc { font-size: 15px; }
+.doc progress { width: 100%; height: 14px; accent-color: #2563a8; }
+"""
+_Params = ParamSpec("_Params")
+_Result = TypeVar("_Result")
+
+
+def head() -> str:
+    return f"<style>{html.stylesheet()}{_STYLE}</style>"
+
+
+def inert(markup: str) -> str:
+    """gr.HTML evaluates its value as a template, so HTML escaping alone is not enough."""
+    return markup.translate(_TEMPLATE_SYNTAX)
+
+
+def render(blocks: Iterable[Block]) -> str:
+    return inert(html.render_blocks(tidy(blocks)))
+
+
+def panel() -> gr.HTML:
+    return gr.HTML(apply_default_css=False, min_height=60)
+
+
+def explained(action: Callable[_Params, _Result]) -> Callable[_Params, _Result]:
+    """Show the owner's mistakes as messages. Any other error stays out of the browser."""
+
+    @wraps(action)
+    def wrapped(*args: _Params.args, **kwargs: _Params.kwargs) -> _Result:
+        try:
+            return action(*args, **kwargs)
+        except AnnotateError as error:
+            raise gr.Error(escape(str(error)), print_exception=False) from None
+
+    return wrapped

@@ -1,0 +1,50 @@
+"""The Progress tab."""
+
+import gradio as gr
+
+from annotate_app.errors import count, duration
+from annotate_app.study.folder import Study
+from annotate_app.study.status import Status, status
+from annotate_app.web.dashboard.parts import panel, render
+from exports.document import Block, Cell, Table, Text
+
+_REFRESH_SECONDS = 10
+
+
+def raters_table(found: Status) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            rater.label,
+            "active" if rater.has_link else "none",
+            f"{rater.last_seen:%Y-%m-%d %H:%M}" if rater.last_seen else "never",
+            duration(rater.seconds),
+            rater.on_page,
+            rater.imported or None,
+        ]
+        for rater in found.raters
+    ]
+    columns = ["Rater", "Link", "Last rating (UTC)", "Time worked", "Rated here", "Imported"]
+    return Table("raters", count(len(rows), "rater") + ".", columns, rows)
+
+
+def _view(study: Study) -> str:
+    found, bar = status(study), ""
+    blocks: list[Block] = [Text("There is no plan yet. Make one with: annotate-app plan", "lead")]
+    if plan := found.plan:
+        first, *rest = plan.sentences()
+        blocks = [Text(first, "lead"), *map(Text, rest)]
+        bar = (
+            f'<div class="doc"><progress aria-label="Blocks finished" max="{plan.blocks}" '
+            f'value="{plan.blocks_complete}"></progress></div>'
+        )
+    rows: list[list[Cell]] = [[s.name, s.images, s.judged, s.rated] for s in found.systems]
+    caption = f"{count(len(rows), 'system')} on {count(found.prompts, 'prompt')}."
+    systems = Table("systems", caption, ["System", "Images", "Judged", "Rated"], rows)
+    return bar + render([*blocks, raters_table(found), systems])
+
+
+def tab(study: Study, page: gr.Blocks) -> None:
+    with gr.Tab("Progress") as own:
+        view = panel()
+    triggers = [page.load, own.select, gr.Timer(_REFRESH_SECONDS).tick]
+    gr.on(triggers, lambda: _view(study), outputs=view, show_progress="hidden")

@@ -1,0 +1,48 @@
+"""The owner's downloads. They bypass Gradio's file cache, which every mount shares."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fastapi import APIRouter, HTTPException, Request, Response
+
+from annotate_app.api import studies
+from annotate_app.study.folder import Study
+from annotate_app.web.access import Access
+
+
+def _page(study: Study, target: Path) -> None:
+    target.write_text(studies.report(study).to_html(), encoding="utf-8")
+
+
+def _archive(study: Study, target: Path) -> None:
+    studies.report(study).save(target.parent / "report")
+    shutil.make_archive(str(target.with_suffix("")), "zip", target.parent, "report")
+
+
+# Each file's name, with what it is and how to write it.
+FILES: dict[str, tuple[str, Callable[[Study, Path], object]]] = {
+    "report.html": ("The report, as one page", _page),
+    "report.zip": ("The report with its JSON, tables and figures", _archive),
+    "ratings.csv": ("Every rating and judge score", studies.export_ratings),
+}
+
+
+def router(study: Study, access: Access) -> APIRouter:
+    api = APIRouter(prefix="/downloads")
+
+    @api.get("/{name}")
+    def download(request: Request, name: str) -> Response:
+        access.require_owner(request)
+        if name not in FILES:
+            raise HTTPException(404, "No such download.")
+        study.reload_settings()
+        with TemporaryDirectory() as scratch:
+            FILES[name][1](study, target := Path(scratch) / name)
+            headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+            return Response(
+                target.read_bytes(), media_type="application/octet-stream", headers=headers
+            )
+
+    return api

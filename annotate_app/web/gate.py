@@ -1,0 +1,100 @@
+"""What every request passes before any route, Gradio's own included."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from jinja2 import Template
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from annotate_app.web.access import Access, Role
+
+MAX_BODY = 256 * 1024
+MOUNTS: dict[str, Role] = {"rate": "rater", "owner": "owner"}
+# All that a rater's page needs of Gradio. Its API, uploads and file cache are not among them.
+_RATER_PATHS = ("", "assets", "static", "theme.css", "config", "favicon.ico", "manifest.json")
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'; form-action 'self'; "
+        "frame-ancestors 'none'"
+    ),
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+_NOTICE = Template(
+    (Path(__file__).parent / "templates" / "notice.html").read_text(encoding="utf-8"),
+    autoescape=True,
+)
+_HELP = {
+    "rater": (
+        "You need your personal link",
+        "Open the link that the study's owner sent you. If it has stopped working, ask them for a "
+        "new one: everything that you have rated is kept.",
+    ),
+    "owner": (
+        "You need the owner's link",
+        "The serve command prints it when it starts. Each start makes a new one.",
+    ),
+}
+
+
+def helpful_page(role: Role, status: int = 401) -> Response:
+    title, text = _HELP[role]
+    return HTMLResponse(_NOTICE.render(title=title, text=text), status)
+
+
+def _is_cross_site(connection: HTTPConnection) -> bool:
+    headers = connection.headers
+    if site := headers.get("sec-fetch-site"):
+        return site not in ("same-origin", "none")
+    # Browsers leave that header out over plain HTTP.
+    own = headers.get("x-forwarded-host") or headers.get("host")
+    return "origin" in headers and urlsplit(headers["origin"]).netloc != own
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app, self._access = app, access
+
+    async def _refusal(self, connection: HTTPConnection) -> Response | None:
+        scope, headers = connection.scope, connection.headers
+        if scope["method"] not in ("GET", "HEAD"):
+            if _is_cross_site(connection):
+                return PlainTextResponse("Requests from other sites are refused.", 403)
+            if "transfer-encoding" in headers:
+                return PlainTextResponse("Send a Content-Length.", 411)
+            if int(headers.get("content-length", 0)) > MAX_BODY:
+                return PlainTextResponse("The request is too large.", 413)
+        _, mount, part, *_ = (
+            *scope["path"].removeprefix(scope.get("root_path", "")).split("/"),
+            "",
+            "",
+        )
+        role = MOUNTS.get(mount)
+        if role == "rater" and (part not in _RATER_PATHS or scope["method"] not in ("GET", "HEAD")):
+            return PlainTextResponse("Not found.", 404)
+        if role and not await run_in_threadpool(self._access.visitor, connection, role):
+            return helpful_page(role)
+        return None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._app(scope, receive, send)
+            return
+        if scope["type"] == "websocket":
+            await send({"type": "websocket.close"})
+            return
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers.update(_HEADERS)
+                if "etag" not in headers:  # static files are the only ones worth keeping
+                    headers.setdefault("Cache-Control", "no-store")
+            await send(message)
+
+        app = await self._refusal(HTTPConnection(scope)) or self._app
+        await app(scope, receive, send_with_headers)

@@ -1,0 +1,93 @@
+"""The routes behind the rater's page. Each checks who is asking."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from pydantic import BaseModel, Field, StringConstraints
+
+from annotate_app.formats.pictures import Unreadable
+from annotate_app.study import assignment, views
+from annotate_app.study.files import blind_png
+from annotate_app.study.folder import Study
+from annotate_app.study.recording import MAX_COMMENT, Submission, record
+from annotate_app.study.views import Json
+from annotate_app.web.access import Access
+from db.models import File, utcnow
+
+Token = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{1,64}$")]
+
+
+class Blocks(BaseModel):
+    blocks: list[Token] = Field(default_factory=list, max_length=200)
+
+
+def router(study: Study, access: Access) -> APIRouter:
+    api = APIRouter(prefix="/api")
+
+    def picture(file: File | None) -> Response:
+        if file is None:
+            raise HTTPException(404, "No such image.")
+        try:
+            content = blind_png(study.folder, file)
+        except (OSError, Unreadable):
+            raise HTTPException(503, "The image cannot be read.") from None
+        headers = {"Cache-Control": "private, max-age=3600", "Vary": "Cookie"}
+        return Response(content, media_type="image/png", headers=headers)
+
+    @api.get("/session")
+    def session(request: Request) -> Json:
+        """What the page starts from: the rater's recent and unfinished blocks."""
+        rater_id = access.rater_id(request)
+        with study.db.read() as db:
+            blocks = [*views.recent_blocks(db, rater_id), *assignment.held_blocks(db, rater_id)]
+            return {
+                "study": study.uid,
+                "rater": rater_id,
+                "tasks": views.task_views(study.protocol),
+                "maxComment": MAX_COMMENT,
+                "blocks": [views.block_view(db, study.protocol, block) for block in blocks],
+                "rated": views.items_rated(db, rater_id),
+                "ahead": views.ahead(db, rater_id, utcnow()),
+            }
+
+    @api.post("/claim")
+    def claim(request: Request, have: Blocks) -> Json:
+        """One more block than those that the page has, or none."""
+        rater_id = access.rater_id(request)
+        with study.db.write() as db:
+            block = assignment.claim(study, db, rater_id, utcnow(), have.blocks)
+        with study.db.read() as db:
+            return {
+                "block": block and views.block_view(db, study.protocol, block),
+                "ahead": views.ahead(db, rater_id, utcnow()),
+            }
+
+    @api.post("/judgments")
+    def submit(request: Request, submission: Submission) -> Json:
+        """Replies only after the commit. A repeat of an id changes nothing."""
+        rater_id = access.rater_id(request)
+        with study.db.write() as db:
+            held = record(study, db, rater_id, submission, utcnow())
+        return {"saved": submission.id, "held": held}
+
+    @api.post("/release", status_code=204)
+    def release(request: Request, unseen: Blocks) -> None:
+        rater_id = access.rater_id(request)
+        with study.db.write() as db:
+            assignment.release(db, rater_id, unseen.blocks)
+
+    @api.get("/items/{token}/images/{index}")
+    def image(request: Request, token: Token, index: int) -> Response:
+        rater_id = access.rater_id(request)
+        with study.db.read() as db:
+            file = views.item_file(db, rater_id, token, index)
+        return picture(file)
+
+    @api.get("/blocks/{token}/references/{index}")
+    def reference(request: Request, token: Token, index: int) -> Response:
+        rater_id = access.rater_id(request)
+        with study.db.read() as db:
+            file = views.reference_file(db, rater_id, token, index)
+        return picture(file)
+
+    return api

@@ -1,0 +1,56 @@
+// Turns key presses into the page's actions.
+
+import { byId } from "./dom.js";
+
+// The key as typed, or by its place where a layout has no digit or Latin letter there.
+function keyOf(event) {
+  const place = /^(?:Digit|Numpad|Key)(\w)$/.exec(event.code)?.[1].toLowerCase();
+  if (event.key.length > 1) return event.key;
+  return /[a-z0-9?]/i.test(event.key) ? event.key.toLowerCase() : (place ?? event.key);
+}
+
+function inDialog(dialog, key, event, page) {
+  if (dialog.id === "flagging") {
+    const choice = [...dialog.querySelectorAll("button")].find((button) => button.dataset.key === key);
+    choice?.click();
+    return Boolean(choice);
+  }
+  const closes = key === { instructions: "?", zoom: "z" }[dialog.id];
+  if (closes || (key === "Enter" && !event.target.matches("#zoom-choices button"))) {
+    if (!event.repeat) page.closeDialog(dialog);
+    return true;
+  }
+  return dialog.id === "zoom" && page.viewer.zoomKey(key);
+}
+
+function handle(event, page) {
+  const key = keyOf(event);
+  const dialog = byId("rating").querySelector("dialog[open]");
+  if (dialog) return inDialog(dialog, key, event, page);
+  if (event.target.matches("textarea, select")) {
+    const leaves = key === "Escape" || (key === "Enter" && !event.shiftKey);
+    if (leaves) page.rows.focus();
+    return leaves;
+  }
+  if (key === "Enter" && event.target.matches("button:not(#submit)")) return false;
+  if (page.item && (key === "ArrowDown" || key === "ArrowUp")) {
+    page.rows.move(key === "ArrowDown" ? 1 : -1);
+    return true;
+  }
+  // A key that is held down must not answer row after row.
+  if (event.repeat) return key === "Enter";
+  if (page.item && page.rows.press(key)) return true;
+  const always = { b: "back", Backspace: "back", "?": "help" };
+  const withItem = { Enter: "submit", z: "zoom", c: "comment", f: "flag" };
+  const action = always[key] ?? (page.item && withItem[key]);
+  if (action) page[action]();
+  return Boolean(action);
+}
+
+export function listenToKeys(page) {
+  const onKey = (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+    if (handle(event, page)) event.preventDefault();
+  };
+  document.addEventListener("keydown", onKey, true);
+}

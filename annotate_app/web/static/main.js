@@ -1,0 +1,193 @@
+// The rating page: shows the current item, keeps its draft, and hands judgments to the outbox.
+
+import { call, identify, untilAnswered } from "./api.js";
+import { byId, setText } from "./dom.js";
+import { listenToKeys } from "./keys.js";
+import { Outbox } from "./outbox.js";
+import { Pictures } from "./pictures.js";
+import { Rows } from "./rows.js";
+import { downloadUnsent, showInstructions, showPause, showStanding } from "./status.js";
+import { Store } from "./store.js";
+import { Viewer } from "./viewer.js";
+import { Work } from "./work.js";
+
+const PRELOAD = 8; // items
+const IDLE_SECONDS = 120; // a longer silence is a break, and counts only this much
+const FLAGGED = { broken: "Flagged as broken.", unsafe: "Flagged as unsafe." };
+
+const content = ({ answers, comment, flag }) =>
+  JSON.stringify([Object.entries(answers).sort(), comment.trim(), flag]);
+
+class Page {
+  item = undefined;
+  #draft = null;
+  #lastActive = 0;
+
+  constructor(session) {
+    const refresh = () => this.refresh();
+    this.tasks = session.tasks;
+    this.store = new Store(`annotate:${session.study}:${session.rater}:`);
+    this.outbox = new Outbox(this.store, (lostItem) => {
+      if (lostItem) this.work.dropBlockOf(lostItem);
+      this.refresh();
+      this.work.topUp();
+    });
+    this.work = new Work(session, this.outbox.waiting, this.store.get("item"), refresh);
+    this.pictures = new Pictures(refresh);
+    this.viewer = new Viewer(this.pictures);
+    this.rows = new Rows(byId("rows"), byId("submit"), (row, option) => {
+      this.#edit({ answers: { ...this.#draft.answers, [row]: option.value } });
+    });
+    byId("comment").maxLength = session.maxComment;
+    this.#listen();
+    this.refresh();
+    this.outbox.send();
+    this.work.topUp();
+  }
+
+  #listen() {
+    const buttons = { submit: "submit", back: "back", review: "back", "remark-toggle": "comment", flag: "flag", help: "help" };
+    for (const [id, action] of Object.entries(buttons)) byId(id).onclick = () => this[action]();
+    byId("rescue").onclick = () => downloadUnsent(this.outbox);
+    // Half of an emoji, cut off by the length limit, could not be stored.
+    byId("comment").oninput = ({ target }) => this.#edit({ comment: target.value.replace(/\p{Surrogate}/gu, "") });
+    for (const dialog of byId("rating").querySelectorAll("dialog")) {
+      dialog.oncancel = dialog.onsubmit = (event) => {
+        event.preventDefault();
+        const flag = dialog.id === "flagging" && event.submitter?.value;
+        if (flag) this.#edit({ flag: flag === "none" ? "" : flag });
+        this.closeDialog(dialog);
+      };
+    }
+    listenToKeys(this);
+    addEventListener("storage", () => (this.outbox.send(), this.refresh()));
+    addEventListener("pagehide", () => this.work.releaseUnseen((item) => this.store.get(`draft:${item.id}`)));
+    addEventListener("pageshow", (event) => event.persisted && location.reload());
+    addEventListener("beforeunload", (event) => this.outbox.isFull && event.preventDefault());
+  }
+
+  #open(item) {
+    this.item = item;
+    this.#lastActive = performance.now();
+    const { answers = {}, comment = "", flag = "" } = item?.rating ?? {};
+    this.#draft = (item && this.store.get(`draft:${item.id}`)) ?? { answers, comment, flag, seconds: 0 };
+    this.store.set("item", item?.id ?? null);
+    byId("rating").dataset.view = item ? "item" : "pause";
+    for (const id of ["zoom", "flagging"]) byId(id).close();
+    this.viewer.show(item);
+    this.rows.show(item?.block, item && this.tasks[item.block.task].scales, this.#draft.answers);
+    if (!item) return;
+    byId("comment").value = this.#draft.comment;
+    byId("remark").hidden = !this.#draft.comment;
+    this.rows.focus();
+    if (!this.store.get(`instructed:${item.block.task}`)) this.help();
+  }
+
+  refresh(hint) {
+    const { work, outbox } = this;
+    // A full outbox holds back the next item, but never takes away the one on screen.
+    const held = outbox.isFull && work.current !== this.item;
+    const item = (!held && work.current) || null;
+    if (item !== this.item) this.#open(item);
+    showStanding(work, outbox);
+    const coming = work.items.slice(Math.max(0, work.index - 1), work.index + PRELOAD);
+    this.pictures.keepOnly(
+      coming.flatMap((one) => [...one.images, ...one.block.references.map((r) => r.url).filter(Boolean)]),
+    );
+    if (!item) return showPause(work, outbox);
+    const { flag } = this.#draft;
+    byId("back").disabled = !work.index;
+    byId("flag").setAttribute("aria-pressed", Boolean(flag));
+    byId("rating").dataset.flag = flag;
+    byId("stage").dataset.state = this.viewer.state;
+    byId("hint").classList.toggle("urgent", Boolean(hint));
+    setText(byId("hint"), hint ?? this.#usualHint());
+  }
+
+  #usualHint() {
+    if (this.#draft.flag) return `${FLAGGED[this.#draft.flag]} Submit to move on.`;
+    if (this.viewer.state === "failed") return "The image did not load. Trying again; if it never does, flag it.";
+    if (this.item.rating) return "You have rated this one. Change anything, then submit.";
+    const done = Object.keys(this.#draft.answers).length;
+    return `${done} of ${this.item.block.rows.length} rows answered`;
+  }
+
+  #edit(change) {
+    const now = performance.now();
+    const seconds = this.#draft.seconds + Math.min((now - this.#lastActive) / 1000, IDLE_SECONDS);
+    this.#lastActive = now;
+    this.#draft = { ...this.#draft, ...change, seconds: Math.round(seconds * 1000) / 1000 };
+    if (!change) return;
+    this.store.set(`draft:${this.item.id}`, this.#draft);
+    this.refresh();
+  }
+
+  submit() {
+    const { item, work } = this;
+    if (!item) return;
+    if (!this.#draft.flag) {
+      const missing = this.rows.pointOutMissing();
+      if (missing) return this.refresh(`${missing} row${missing > 1 ? "s need" : " needs"} an answer.`);
+      if (this.viewer.state !== "ready") return this.refresh("The image has not loaded yet.");
+    }
+    this.#edit();
+    const wasRated = Boolean(item.rating);
+    if (!wasRated || content(item.rating) !== content(this.#draft)) {
+      this.outbox.add({ item: item.id, ...this.#draft });
+      work.rate(item, this.#draft);
+    }
+    this.store.remove(`draft:${item.id}`);
+    work.forward(wasRated);
+    this.refresh();
+    work.topUp();
+  }
+
+  back() {
+    if (this.outbox.isFull) return;
+    this.work.back();
+    this.refresh();
+  }
+
+  comment() {
+    byId("remark").hidden = false;
+    byId("comment").focus();
+  }
+
+  flag() {
+    byId("flagging").showModal();
+  }
+
+  zoom() {
+    this.viewer.zoom();
+  }
+
+  help() {
+    if (!byId("instructions").open) showInstructions(this.tasks[this.item?.block.task] ?? Object.values(this.tasks)[0]);
+  }
+
+  closeDialog(dialog) {
+    dialog.close();
+    if (!this.item) return;
+    if (dialog.id === "instructions") {
+      this.store.set(`instructed:${this.item.block.task}`, true);
+      this.#lastActive = performance.now();
+    }
+    this.rows.focus();
+  }
+}
+
+let started = false;
+
+export async function start() {
+  if (started) return;
+  started = true;
+  const session = await untilAnswered(
+    () => call("session"),
+    (error) => {
+      const words = error.status === 401 ? "Open your personal link again" : "Waiting for the server";
+      setText(byId("pause").querySelector("h2"), words);
+    },
+  );
+  identify(session.rater);
+  new Page(session);
+}

@@ -1,0 +1,77 @@
+// What the page says about saving, progress and waiting.
+
+import { byId, make, setText } from "./dom.js";
+
+const SIGNED_OUT =
+  "This link has stopped working in this browser. Open your personal link again, or ask the " +
+  "study's owner for a new one. Unsent ratings are kept here and go out then.";
+
+const ratings = (count) => `${count} rating${count === 1 ? "" : "s"}`;
+
+export function showStanding(work, outbox) {
+  const [waiting, refused] = [outbox.waiting.length, outbox.refused];
+  const [state, words] = refused.length
+    ? ["trouble", `${ratings(refused.length)} not stored`]
+    : !waiting
+      ? ["saved", work.rated ? "Saved" : "Ready"]
+      : outbox.failure
+        ? ["trouble", `Offline: ${ratings(waiting)} waiting`]
+        : ["saving", "Saving…"];
+  byId("saved").dataset.state = state;
+  setText(byId("saved"), words);
+
+  const left = `${work.left.toLocaleString("en")}${work.ahead.more ? "+" : ""}`;
+  setText(byId("count"), `${work.rated.toLocaleString("en")} rated · ${left} left`);
+  byId("bar").firstChild.style.width = `${(100 * work.rated) / (work.rated + work.left || 1)}%`;
+
+  const signedOut = [outbox.failure, work.failure].some((error) => error?.status === 401);
+  const trouble = signedOut
+    ? SIGNED_OUT
+    : refused.length && `The server refused a rating: ${refused[0].why} Please send the download to the study's owner.`;
+  byId("alert").hidden = !trouble;
+  byId("rescue").hidden = !waiting && !refused.length;
+  setText(byId("alert").firstElementChild, trouble || "");
+}
+
+function pauseWords(work, outbox) {
+  if (outbox.failure) {
+    return ["Waiting for the server", "Your ratings are kept in this browser and go out by themselves once it is back. Please leave this page open."];
+  }
+  if (outbox.isFull || (work.exhausted && outbox.waiting.length)) return ["Saving your ratings…", "This takes a moment."];
+  if (work.failure) return ["Waiting for the server", "The next image appears by itself once it is back."];
+  if (!work.exhausted) return ["Loading…", ""];
+  if (work.ahead.others) {
+    return ["That is all for now", "Other raters hold the remaining images. If one of them stops, more appear here by themselves."];
+  }
+  return work.rated
+    ? ["All done. Thank you!", "You can close this page."]
+    : ["Nothing to rate right now", "When the study's owner adds work, it appears here by itself."];
+}
+
+export function showPause(work, outbox) {
+  const [title, text] = pauseWords(work, outbox);
+  setText(byId("pause").querySelector("h2"), title);
+  setText(byId("pause").querySelector("p"), text);
+  byId("review").hidden = !work.index || outbox.isFull;
+}
+
+export function showInstructions(task) {
+  const paragraphs = task.instructions.split(/\n\s*\n/);
+  byId("instructions-text").replaceChildren(...paragraphs.map((text) => make("p", { dir: "auto" }, text)));
+  const longestFirst = Object.values(task.scales).sort((a, b) => b.length - a.length);
+  const options = new Map(longestFirst.flat().map((option) => [option.key, option]));
+  byId("anchors").replaceChildren(
+    ...[...options.values()].flatMap(({ key, label, meaning, value }) => [
+      make("dt", {}, make("kbd", {}, key)),
+      make("dd", { class: meaning ? "" : "between", dir: "auto" },
+        typeof value === "number" && key !== label && meaning ? `${label}: ${meaning}` : meaning || label),
+    ]),
+  );
+  byId("instructions").showModal();
+}
+
+export function downloadUnsent(outbox) {
+  const text = JSON.stringify([...outbox.refused, ...outbox.waiting], null, 1);
+  const href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
+  make("a", { href, download: "unsent-ratings.json" }).click();
+}

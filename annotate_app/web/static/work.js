@@ -1,0 +1,117 @@
+// The rater's items in order: some finished, the current one, and a few fetched ahead.
+
+import { call, untilAnswered } from "./api.js";
+
+const AHEAD = 2; // items; any more would keep blocks from other raters
+const HISTORY = 200; // items, so that memory stays flat
+const ASK_AGAIN_MS = 10000;
+
+export class Work {
+  #onChange;
+  #claiming = false;
+  #recheck = null;
+  items = [];
+  index = 0;
+  failure = null;
+  exhausted = false;
+
+  constructor(session, unsent, lastItem, onChange) {
+    this.#onChange = onChange;
+    this.rated = session.rated;
+    this.ahead = session.ahead;
+    session.blocks.forEach((block) => this.#add(block));
+    for (const { item: id, ...rating } of unsent) {
+      const item = this.items.find((one) => one.id === id);
+      if (item) this.rate(item, rating);
+    }
+    this.index = this.items.findIndex((item) => item.id === lastItem);
+    if (this.index < 0) this.#goToFirstUnrated();
+  }
+
+  get current() {
+    return this.items[this.index];
+  }
+
+  get left() {
+    return this.items.filter((item) => !item.rating).length + this.ahead.items;
+  }
+
+  #goToFirstUnrated() {
+    const index = this.items.findIndex((item) => !item.rating);
+    this.index = index < 0 ? this.items.length : index;
+  }
+
+  #add(block) {
+    const known = new Set(this.items.map((item) => item.id));
+    block.items.forEach((item, position) => Object.assign(item, { block, position }));
+    this.items.push(...block.items.filter((item) => !known.has(item.id)));
+  }
+
+  rate(item, rating) {
+    if (!item.rating) this.rated++;
+    item.rating = rating;
+  }
+
+  // After a correction, the rater steps forward through what they have already rated.
+  forward(wasCorrection) {
+    this.index++;
+    if (!wasCorrection || !this.current) this.#goToFirstUnrated();
+    const surplus = Math.max(0, this.index - HISTORY);
+    this.items.splice(0, surplus);
+    this.index -= surplus;
+  }
+
+  back() {
+    this.index = Math.max(0, this.index - 1);
+  }
+
+  // The lease ran out and another rater has the block, so the rest of it would be wasted.
+  dropBlockOf(itemId) {
+    const block = this.items.find((item) => item.id === itemId)?.block;
+    const current = this.current;
+    this.items = this.items.filter((item) => item.block !== block || item.rating);
+    this.index = this.items.indexOf(current);
+    if (this.index < 0) this.#goToFirstUnrated();
+  }
+
+  #blocksWithWork() {
+    return [...new Set(this.items.filter((item) => !item.rating).map((item) => item.block))];
+  }
+
+  async topUp() {
+    if (this.#claiming || this.#recheck) return;
+    this.#claiming = true;
+    while (this.items.filter((item) => !item.rating).length <= AHEAD) {
+      // Blocks with unsent answers still look unfinished to the server.
+      const have = () => [...new Set(this.items.map((item) => item.block.id))].slice(-50);
+      const reply = await untilAnswered(
+        () => call("claim", { blocks: have() }),
+        (error) => {
+          this.failure = error;
+          this.#onChange();
+        },
+      );
+      const waiting = !this.current;
+      Object.assign(this, { failure: null, ahead: reply.ahead, exhausted: !reply.block });
+      if (reply.block) this.#add(reply.block);
+      if (waiting) this.#goToFirstUnrated();
+      this.#onChange();
+      if (this.exhausted) {
+        this.#recheck = setTimeout(() => {
+          this.#recheck = null;
+          this.topUp();
+        }, ASK_AGAIN_MS);
+        break;
+      }
+    }
+    this.#claiming = false;
+  }
+
+  releaseUnseen(hasDraft) {
+    const seen = (item) => item.rating || item === this.current || hasDraft(item);
+    const blocks = this.#blocksWithWork().filter((block) => !block.items.some(seen));
+    if (!blocks.length) return;
+    // If this never arrives, the leases run out instead.
+    call("release", { blocks: blocks.map((block) => block.id) }, { keepalive: true }).catch(() => {});
+  }
+}
