@@ -64,6 +64,7 @@ class Card:
     badge: str
     tone: Tone
     text: str
+    numbers: Sequence[tuple[str, Number]] = ()  # each under its label
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,11 @@ class Table:
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     folded: bool = False  # closed at first, where the format can fold
+
+    @property
+    def is_crowded(self) -> bool:
+        """Too wide to set each interval beside its value."""
+        return any(sum(1 + bool(getattr(c, "interval", "")) for c in row) > 10 for row in self.rows)
 
     def is_numeric(self, column: int) -> bool:
         return not any(isinstance(row[column], str) for row in self.rows)

@@ -30,9 +30,9 @@ def _character(char: str) -> str:
         return _SYMBOLS[char]
     if char.isascii():
         return char if char.isprintable() else ""
-    letter, *marks = unicodedata.normalize("NFD", char)
-    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
+    parts = unicodedata.normalize("NFD", char)
+    if parts[0].isascii() and parts[0].isalpha() and parts[1:] in _ACCENTS:
+        return f"\\{_ACCENTS[parts[1:]]}{{{parts[0]}}}"
     # XeLaTeX and LuaLaTeX print the character. pdfLaTeX would stop at it, so it prints its code.
     return rf"\ifdefined\Umathchar {char}\else(U+{ord(char):04X})\fi{{}}"
 

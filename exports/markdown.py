@@ -43,7 +43,10 @@ def _block(block: Block) -> str:
         case Bullets():
             return "\n".join(f"- {escape(item)}" for item in block.items)
         case Card():
-            return f"**{escape(block.title)}: {escape(block.badge)}.** {escape(block.text)}"
+            numbers = "".join(f"{label}: {number}. " for label, number in block.numbers)
+            return (
+                f"**{escape(block.title)}: {escape(block.badge)}.** {escape(numbers + block.text)}"
+            )
         case Table():
             return table(block)
         case Figure():

@@ -14,9 +14,9 @@ SYSTEMS = {
     "phase0": (0, False, 0.62),
     "phase1": (1, False, 0.33),
     "phase2": (2, False, 0.33),
-    "phase0+search": (0, True, 0.34),
-    "phase1+search": (1, True, 0.18),
-    "phase2+search": (2, True, 0.18),
+    "phase0+search": (0, True, 0.38),
+    "phase1+search": (1, True, 0.16),
+    "phase2+search": (2, True, 0.16),
 }
 
 
@@ -77,6 +77,10 @@ class Truth:
                 if int(key[-1]) in self.wrong
                 else "This is met."
             )
-        return f"{len(self.wrong)} of the three facts are wrong" + (
-            ", and it is blurred." if self.blurred else "."
+        tally = (
+            "Every fact is right",
+            "One fact is wrong",
+            "Two facts are wrong",
+            "Nothing is right",
         )
+        return tally[len(self.wrong)] + (", and it is blurred." if self.blurred else ".")

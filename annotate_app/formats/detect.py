@@ -89,7 +89,8 @@ def _only(name: str, found: set[str], flag: str) -> Callable[[str], bool]:
 
 
 def _apply_system(batch: Batch, name: str) -> None:
-    keys = [r.key for r in batch.images] + [r.image for r in (*batch.scores, *batch.failures)]
+    keys = [r.key for r in batch.images] + [r.image for r in batch.scores]
+    keys += [r.image for r in batch.failures]
     keep = _only(name, {key.system for key in keys}, "--system")
     batch.images = [
         replace(r, key=r.key._replace(system=name)) for r in batch.images if keep(r.key.system)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 MAX_PIXELS = 64_000_000
 MAX_BYTES = 200 * 2**20
@@ -56,7 +56,7 @@ def decode(source: Path | IO[bytes]) -> Image.Image:
             return _flatten(image)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise Unreadable(f"more than {MAX_PIXELS // 10**6} million pixels") from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise Unreadable("not a PNG, JPEG, WebP or AVIF image") from None
     except FileNotFoundError:
         raise

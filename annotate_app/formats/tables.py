@@ -43,14 +43,14 @@ class Table:
     source: str
     headers: list[str]
     columns: list[str]  # the headers under our names
-    rows: list[Row]
+    rows: Sequence[Row]
 
     def has(self, *columns: str) -> bool:
         return all(column in self.columns for column in columns)
 
     def only(self, *columns: str) -> "Table":
         rows = [(at.row, [row[name] for name in columns]) for at, row in self.records(*columns)]
-        return Table(self.source, list(columns), list(columns), list(rows))
+        return Table(self.source, list(columns), list(columns), rows)
 
     def require(self, *columns: str) -> None:
         for column in columns:

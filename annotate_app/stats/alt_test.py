@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import false_discovery_control
 
 from annotate_app.stats.estimate import Floats, Ints, Mean, codes, group_moments, plain_mean
 
@@ -32,6 +31,13 @@ def _p_below(lead: Mean, epsilon: float) -> float:
     return lead.p_below(epsilon) if lead.se > 0 else float(lead.value >= epsilon)
 
 
+def benjamini_yekutieli(p_values: list[float], level: float) -> int:
+    """How many hypotheses are rejected."""
+    ranks = np.arange(1, len(p_values) + 1)
+    passing = np.sort(p_values) <= level * ranks / len(ranks) / (1 / ranks).sum()
+    return int(ranks[passing].max(initial=0))
+
+
 def alt_test(image: Ints, rater: Ints, value: Floats, judge: Floats) -> AltTest | None:
     """One entry per rating, with the judge's score of its image. None if no rater has enough."""
     # Against the same other ratings, the lower RMSE belongs to the score nearer their mean.
@@ -46,5 +52,5 @@ def alt_test(image: Ints, rater: Ints, value: Floats, judge: Floats) -> AltTest 
     rates = {}
     for kind, epsilon in EPSILONS.items():
         p_values = [_p_below(lead, epsilon) for lead in leads]
-        rates[kind] = float((false_discovery_control(p_values, method="by") <= 0.05).mean())
+        rates[kind] = benjamini_yekutieli(p_values, 0.05) / len(leads)
     return AltTest(len(leads), float(np.mean([(own <= 0).mean() for own in held_out])), rates)

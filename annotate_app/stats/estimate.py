@@ -48,6 +48,10 @@ class Mean:
     def p_two_sided(self) -> float:
         return min(1.0, 2 * min(self.p_above(), self.p_below()))
 
+    def __sub__(self, other: "Mean") -> "Mean":
+        """Of independent samples, with the cautious choice of degrees of freedom."""
+        return Mean(self.value - other.value, math.hypot(self.se, other.se), min(self.df, other.df))
+
     def __neg__(self) -> "Mean":
         return Mean(-self.value, self.se, self.df)
 

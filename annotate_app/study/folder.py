@@ -71,7 +71,7 @@ class Study:
             if not (uid := session.scalar(select(StudyIdentity.uid))):
                 session.add(StudyIdentity(uid=(uid := secrets.token_hex(4))))
             criteria.store_protocol(session, self.protocol)
-        return uid
+        return str(uid)
 
     @classmethod
     def create(cls, folder: str | Path, protocol: str = "searchgen") -> Self:

@@ -33,7 +33,7 @@ def _references(session: Session, design: Design) -> dict[int, list[Reference]]:
     found: dict[int, dict[int, list[tuple[object, Reference]]]] = defaultdict(dict)
     query = select(Reference, File.pixels).outerjoin(File).where(~Reference.retired)
     for reference, pixels in session.execute(query.order_by(Reference.position)):
-        content = pixels or (reference.title, reference.text)
+        content: object = pixels or (reference.title, reference.text)
         if reference.kind == "picture" and not pixels:
             continue
         if reference.system_id is None:
@@ -130,13 +130,15 @@ def add_slots(
     session.add_all(slots)
     session.flush()
     finished = _finished_blocks(session, plan)
-    empty = {"rater_id": None, "block_id": None, "free_at": EMPTY}
+    empty: dict[str, object] = {"rater_id": None, "block_id": None, "free_at": EMPTY}
     places = []
     for slot, candidate in zip(slots, drawn, strict=True):
         done = {
             b.rater_id: b.id for b, old in finished[slot.prompt_id] if _covers(b, old, candidate)
         }
-        filled = [{"rater_id": r, "block_id": b, "free_at": None} for r, b in done.items()]
+        filled: list[dict[str, object]] = [
+            {"rater_id": r, "block_id": b, "free_at": None} for r, b in done.items()
+        ]
         holders = [*filled, *[empty] * raters][:raters]
         places += [{"plan_id": plan.id, "slot_id": slot.id, **holder} for holder in holders]
     if places:

@@ -2,12 +2,11 @@
 
 import logging
 from pathlib import Path
-from typing import Any
 
 import gradio as gr
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
@@ -34,7 +33,7 @@ def _rater_page() -> gr.Blocks:
     return page  # type: ignore[no-any-return]
 
 
-def _mount(app: FastAPI, blocks: gr.Blocks, role: Role, **styles: Any) -> None:
+def _mount(app: FastAPI, blocks: gr.Blocks, role: Role, head: str) -> None:
     gr.mount_gradio_app(
         app,
         blocks,
@@ -42,7 +41,6 @@ def _mount(app: FastAPI, blocks: gr.Blocks, role: Role, **styles: Any) -> None:
         theme=gr.themes.Base(
             primary_hue="blue", font=["system-ui", "sans-serif"], font_mono=["monospace"]
         ),
-        favicon_path=str(_HERE / "static" / "icon.svg"),
         footer_links=[],
         run_history=False,
         show_error=False,
@@ -50,7 +48,7 @@ def _mount(app: FastAPI, blocks: gr.Blocks, role: Role, **styles: Any) -> None:
         enable_monitoring=False,
         mcp_server=False,
         pwa=False,
-        **styles,
+        head=f'<link rel="icon" href="../static/icon.svg">{head}',
     )
 
 
@@ -83,6 +81,10 @@ def create_app(study: Study, address: str) -> FastAPI:
             if access.visitor(request, role):
                 return RedirectResponse(f"{path}/", 303)
         return helpful_page("rater", 200)
+
+    @app.get("/favicon.ico")
+    def icon() -> Response:
+        return FileResponse(_HERE / "static" / "icon.svg")
 
     @app.get("/join/{token}")
     def join(request: Request, token: str) -> Response:

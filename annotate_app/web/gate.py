@@ -68,11 +68,8 @@ class Gate:
                 return PlainTextResponse("Send a Content-Length.", 411)
             if int(headers.get("content-length", 0)) > MAX_BODY:
                 return PlainTextResponse("The request is too large.", 413)
-        _, mount, part, *_ = (
-            *scope["path"].removeprefix(scope.get("root_path", "")).split("/"),
-            "",
-            "",
-        )
+        path = scope["path"].removeprefix(scope.get("root_path", ""))
+        mount, part = f"{path}//".split("/")[1:3]
         role = MOUNTS.get(mount)
         if role == "rater" and (part not in _RATER_PATHS or scope["method"] not in ("GET", "HEAD")):
             return PlainTextResponse("Not found.", 404)

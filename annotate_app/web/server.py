@@ -1,5 +1,6 @@
 """Listening and serving."""
 
+import logging
 import os
 import socket
 from collections.abc import Callable
@@ -16,7 +17,7 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise AnnotateError(
             f"Cannot listen on {host}:{port}: {cause}. Choose another --port or --host."
         ) from None
@@ -41,5 +42,8 @@ def run(study: Study, listener: socket.socket, say: Callable[[str], None]) -> No
     say(f"Serving {study.title} at {address}. Stop with Ctrl+C.")
     # The access log would hold invite tokens.
     config = uvicorn.Config(app, access_log=False, log_level="warning", timeout_graceful_shutdown=2)
+    # An open dashboard holds a stream, and cutting it on the way out is no error.
+    logging.getLogger("uvicorn.error").addFilter(lambda _: not server.should_exit)
+    server = uvicorn.Server(config)
     with suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])
+        server.run([listener])

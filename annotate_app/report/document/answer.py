@@ -5,7 +5,7 @@ from collections import Counter
 from annotate_app.errors import count
 from annotate_app.report.document import words
 from annotate_app.report.findings import Json
-from exports.document import Block, Card, Text
+from exports.document import Block, Card, Number, Text
 
 _MEANING = {
     "reversed": "{People} see a change in the opposite direction.",
@@ -13,8 +13,8 @@ _MEANING = {
         "The judge overstates this {change}, by more than a steeper scale would explain. "
         "Part of it may still be real."
     ),
-    "confirmed": "The {change} is real, and the judge overstates it by less than {margin:g} points.",
-    "real_unverified": "The {change} is real, but the ratings do not show that the judge has its size right.",
+    "confirmed": "The {change} is real, and any overstatement is below {margin:g} points.",
+    "real_unverified": "The {change} is real, but the judge may not have its size right.",
     "missed": "The judge shows no clear change, and {people} do.",
     "inconclusive": "These ratings cannot settle it. That does not show the judge to be right.",
 }
@@ -29,31 +29,45 @@ _TALLY = {
 }
 
 
-def _card(findings: Json, entries: list[Json]) -> Card:
-    main, people = entries[0], words.people(findings)
-    sentences = []
-    if judged := words.gain(main["judge_gain"], words.judge_digits(findings, main["judge"])):
-        trained = ", which it was trained against," if main["trained_against"] else ""
-        sentences.append(f"Judge {main['judge']}{trained} reports {judged}.")
-    if seen := words.gain(main["human_gain"]):
-        sentences.append(f"{people.capitalize()} see {seen}.")
-    meaning = _MEANING.get(main["verdict"], "").format(
+def _meaning(findings: Json, main: Json) -> str:
+    if not main["verdict"]:
+        return str(main["reason"])
+    people = words.people(findings)
+    text = _MEANING[main["verdict"]].format(
         people=people,
         People=people.capitalize(),
         change="loss" if main["direction"] == -1 else "gain",
         margin=findings["study"]["margin"],
     )
-    sentences.append(meaning or main["reason"])
-    if main["verdict"] and main["favouritism"] is None:
-        sentences.append("Inflation could not be tested.")
-    for other in entries[1:]:
-        if judged := words.gain(other["judge_gain"], words.judge_digits(findings, other["judge"])):
-            independent = main["trained_against"] and not other["trained_against"]
-            outcome = f" ({words.verdict_label(other).lower()})" if other["verdict"] else ""
-            role = "The independent judge" if independent else "Judge"
-            sentences.append(f"{role} {other['judge']} reports {judged.point}{outcome}.")
-    tone = words.VERDICTS[main["verdict"]][1]
-    return Card(words.pair(main), words.verdict_label(main), tone, " ".join(sentences))
+    seen = main["human_gain"]
+    if main["verdict"] == "inconclusive" and main["direction"] and seen["low"] * seen["high"] > 0:
+        text += " The raters' interval excludes zero, but not once all comparisons are allowed for."
+    return text + (" Inflation could not be tested." if main["favouritism"] is None else "")
+
+
+def _card(findings: Json, entries: list[Json]) -> Card:
+    main = entries[0]
+
+    def judged(entry: Json) -> tuple[str, Number | None]:
+        role = " (independent)" if main["trained_against"] else ""
+        role = " (used in training)" if entry["trained_against"] else role
+        digits = words.judge_digits(findings, entry["judge"])
+        return f"Judge {entry['judge']}{role}", words.gain(entry["judge_gain"], digits)
+
+    seen = words.people(findings).capitalize(), words.gain(main["human_gain"])
+    numbers = [judged(main), seen, *map(judged, entries[1:])]
+    sentences = [_meaning(findings, main)] + [
+        f"For judge {other['judge']}: {words.verdict_label(other).lower()}."
+        for other in entries[1:]
+        if other["verdict"] not in (None, "inconclusive", main["verdict"])
+    ]
+    return Card(
+        words.pair(main),
+        words.verdict_label(main),
+        words.VERDICTS[main["verdict"]][1],
+        " ".join(sentences),
+        [(label, number) for label, number in numbers if number],
+    )
 
 
 def _lead(findings: Json, grouped: list[list[Json]]) -> str:

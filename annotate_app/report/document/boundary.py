@@ -1,5 +1,7 @@
 """The search gap before and after training."""
 
+from dataclasses import replace
+
 from annotate_app.errors import count
 from annotate_app.report.document import figures, words
 from annotate_app.report.findings import Json
@@ -35,7 +37,7 @@ def _crossing_row(label: str, one: Json) -> list[Cell]:
     return [label, *shares, change, one["left"], one["entered"], words.p_value(one["mcnemar_p"])]
 
 
-def _shares(found: Json, name: str) -> list[Block]:
+def _shares(found: Json, name: str) -> list[Table]:
     rows = [_crossing_row(f"Gap above {one['epsilon']:g}", one) for one in found["by_epsilon"]]
     if floor := found["noise_floor"]:
         rows.append(
@@ -46,17 +48,17 @@ def _shares(found: Json, name: str) -> list[Block]:
     return [
         Table(
             f"{name}_shares",
-            "The share of prompts that search helps, by the judge. Noise alone moves prompts out "
-            "and in, so those that left were not learned: only the net change counts."
+            f"The share of prompts that search helps, by judge {found['judge']}. Noise alone moves "
+            "prompts out and in, so those that left were not learned: only the net change counts."
             + ("" if floor else " The noise floor is unmeasured."),
             ["Threshold", "Before (%)", "After (%)", "Change", "Left", "Entered", "McNemar p"],
             rows,
         ),
         Table(
             f"{name}_search_hurts",
-            f"Where search hurts, by the judge (exploratory): it costs over {found['epsilon']:g} points "
-            f"on {words.plain(hurts['share_before'])}% of prompts before training and "
-            f"{words.plain(hurts['share_after'])}% after, noise included.",
+            f"Where search hurts, by judge {found['judge']} (exploratory): it costs over "
+            f"{found['epsilon']:g} points on {words.plain(hurts['share_before'])}% of prompts "
+            f"before training and {words.plain(hurts['share_after'])}% after, noise included.",
             ["Prompts", "Number", "Gap before", "Gap after", "Hurt before (%)", "Hurt after (%)"],
             [
                 [
@@ -72,13 +74,9 @@ def _shares(found: Json, name: str) -> list[Block]:
     ]
 
 
-def _one(findings: Json, found: Json, name: str) -> list[Block]:
+def _tables(findings: Json, found: Json, name: str) -> list[Table]:
     digits = words.judge_digits(findings, found["judge"])
-    plain0, search0, plain1, search1 = found["systems"]
     return [
-        Heading(f"From {plain0} and {search0} to {plain1} and {search1}"),
-        Text(_conclusion(findings, found)),
-        *figures.gap_distribution(findings, found, name),
         Table(
             name,
             f"The search gap in points, on {count(found['n'], 'prompt')} with all four scores, "
@@ -103,6 +101,15 @@ def boundary(findings: Json) -> list[Block]:
             "teaches the generator what it used to look up, the gap shrinks."
         )
     ]
+    drawn = set()
     for number, found in enumerate(findings["boundary"], 1):
-        blocks += _one(findings, found, f"boundary{number}")
+        name, systems = f"boundary{number}", tuple(found["systems"])
+        first = systems not in drawn  # further judges of the same systems are folded away
+        drawn.add(systems)
+        if first:
+            blocks.append(Heading("From {} and {} to {} and {}".format(*systems)))
+        blocks.append(Text(_conclusion(findings, found)))
+        blocks += figures.gap_distribution(findings, found, name) if first else []
+        tables = _tables(findings, found, name)
+        blocks += tables if first else [replace(table, folded=True) for table in tables]
     return blocks

@@ -185,7 +185,7 @@ def gap_distribution(findings: Json, found: Json, name: str) -> list[Figure]:
         (found.get("distribution"), _look(findings, found["judge"]), f"Judge {found['judge']}"),
         (found["human_distribution"], _look(findings, None), words.people(findings).capitalize()),
     ]
-    panels = [panel for panel in candidates if panel[0]]
+    panels = [(shares, look, title) for shares, look, title in candidates if shares]
 
     def draw(canvas: Canvas) -> None:
         row = canvas.subplots(1, len(panels), sharex=True, sharey=True, squeeze=False)[0]

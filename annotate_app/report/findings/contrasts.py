@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import ttest_ind
 
 from annotate_app.contrasts import Pair
 from annotate_app.errors import count
@@ -17,7 +16,7 @@ from annotate_app.report.findings.shape import Json, Warnings, estimate
 from annotate_app.stats import verdict
 from annotate_app.stats.assisted import assisted_mean, helper_correlation
 from annotate_app.stats.design import MIN_PROMPTS
-from annotate_app.stats.estimate import Floats, Mean, is_constant, noise_of_means, plain_mean
+from annotate_app.stats.estimate import Floats, Mean, noise_of_means, plain_mean
 from annotate_app.stats.favouritism import Equating, equate, favouritism
 from annotate_app.stats.raters import rater_term
 
@@ -87,10 +86,7 @@ class _Audit:
     def _lost(self, sample: Sample, pair: Pair, columns: tuple[int, int]) -> int:
         """Prompts that were scored for only one of the two systems."""
         panel = sample.overall
-        if self.judge:
-            scored = panel.judge(self.judge)[:, columns]
-        else:
-            scored = panel.human(list(columns))[1]
+        scored = panel.judge(self.judge)[:, columns] if self.judge else panel.human([*columns])[1]
         has = ~np.isnan(scored)
         lost = int((has.sum(axis=1) == 1).sum())
         if lost > _UNEQUAL * has.any(axis=1).sum():
@@ -111,9 +107,8 @@ class _Audit:
         rated = ~np.isnan(gains.y)
         if gains.x is None or min(rated.sum(), (~rated).sum()) < MIN_PROMPTS:
             return
-        inside, outside = gains.x[rated], gains.x[~rated]
-        varies = not is_constant(inside) and not is_constant(outside)
-        if varies and ttest_ind(inside, outside, equal_var=False).pvalue < 0.001:
+        inside, outside = plain_mean(gains.x[rated]), plain_mean(gains.x[~rated])
+        if inside and outside and (inside - outside).p_two_sided() < 0.001:
             self.warnings.add(
                 "The judge's gain differs between rated and unrated prompts by more than chance "
                 "allows. If prompts were picked by their scores, people's gain is biased.",

@@ -23,7 +23,7 @@ def floats(frame: pd.DataFrame, column: str) -> Floats:
 
 def group_ids(frame: pd.DataFrame, *columns: str) -> Ints:
     """A number for each combination, counted in order of first appearance."""
-    return frame.groupby(list(columns), sort=False).ngroup().to_numpy(dtype=np.intp)
+    return np.asarray(frame.groupby(list(columns), sort=False).ngroup(), dtype=np.intp)
 
 
 class Scores:
@@ -80,9 +80,9 @@ class Scores:
         parts = parts.dropna()
         if self.protocol and weights is None:
             weights = {name: part.weight for name, part in self.protocol.components.items()}
-        weight = np.ones(len(parts))
+        weight: Floats = np.ones(len(parts))
         if weights is not None:
-            weight = parts["component"].map(weights).fillna(0).to_numpy(dtype=float)
+            weight = np.asarray(parts["component"].map(weights).fillna(0), dtype=float)
         rating, size = ints(parts, "rating"), len(self.ratings)
         formula = ratio(
             np.bincount(rating, weight * floats(parts, "points"), size),

@@ -113,15 +113,18 @@ class Context:
         self.unknown(origin, "prompt id", key.prompt, f"{near} Import the prompts first")
         return False
 
-    def add_images(self, wanted: Iterable[tuple[ImageKey, str | None]]) -> None:
-        """Make the images that the study lacks, and their systems in order of appearance."""
-        new = {key: sha256 for key, sha256 in wanted if key not in self.images}
-        for name in dict.fromkeys(key.system for key in new):
+    def add_systems(self, names: Iterable[str]) -> None:
+        for name in dict.fromkeys(names):
             if name not in self.system_ids:
                 self.session.add(system := System(name=name))
                 self.session.flush()
                 self.system_ids[name] = system.id
                 self.summary.added["systems"] += 1
+
+    def add_images(self, wanted: Iterable[tuple[ImageKey, str | None]]) -> None:
+        """Make the images that the study lacks."""
+        new = {key: sha256 for key, sha256 in wanted if key not in self.images}
+        self.add_systems(key.system for key in new)
         rows = [
             {
                 "prompt_id": self.prompt_ids[key.prompt],

@@ -48,6 +48,9 @@ def import_images(context: Context, records: Sequence[ImageRecord]) -> None:
             context.session.execute(delete(JudgeScore).where(JudgeScore.image_id == image_id))
         context.session.execute(update(Image).filter_by(id=image_id).values(file_sha256=sha256))
         context.images[key] = image_id, sha256
+    # The first system is the default baseline, so a missing file must not change their order.
+    systems = {key.system for key in usable}
+    context.add_systems(r.key.system for r in records if r.key.system in systems)
     context.add_images((key, sha256) for key, (_, sha256) in usable.items())
 
 

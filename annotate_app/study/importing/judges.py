@@ -54,7 +54,9 @@ def _import_one_judge(context: Context, name: str, matched: list[Matched], rows:
         )
     }
     incoming = distinct(((image, row), record) for record, image, row in matched if row)
-    new, added, changed = [], set(), set()
+    new = []
+    added: set[int] = set()
+    changed: set[int] = set()
     for (image_id, row), record in incoming.items():
         old = stored.get((image_id, rows.key_of[row]))
         if old and old[1:] == (record.state, record.value):

@@ -23,6 +23,7 @@ export class Work {
     for (const { item: id, ...rating } of unsent) {
       const item = this.items.find((one) => one.id === id);
       if (item) this.rate(item, rating);
+      else this.rated++; // its block has gone back to the pool
     }
     this.index = this.items.findIndex((item) => item.id === lastItem);
     if (this.index < 0) this.#goToFirstUnrated();

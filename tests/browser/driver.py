@@ -1,0 +1,77 @@
+"""The rating page, as a rater uses it."""
+
+from playwright.sync_api import expect
+
+expect.set_options(timeout=15_000)
+KEYS = {
+    0: "0",
+    0.5: "q",
+    1: "1",
+    1.5: "w",
+    2: "2",
+    2.5: "e",
+    3: "3",
+    "not_applicable": "n",
+    "cant_tell": "u",
+}
+_READY = """() => {
+    const images = [...document.querySelectorAll('[data-testid=image]')];
+    return document.querySelector('[data-testid=row]') && images.every((i) => i.dataset.state === 'ready');
+}"""
+_COLOUR = """(image) => {
+    const canvas = new OffscreenCanvas(1, 1).getContext('2d');
+    canvas.drawImage(image, 0, 0);
+    return [...canvas.getImageData(0, 0, 1, 1).data];
+}"""
+
+
+class RatingPage:
+    def __init__(self, page):
+        self.page = page
+        self.image, self.rows = page.get_by_test_id("image"), page.get_by_test_id("row")
+
+    def open(self, link):
+        self.page.goto(link)
+        expect(self.page.get_by_role("heading", name="How to rate")).to_be_visible()
+        self.press("Enter")
+        return self.ready()
+
+    def ready(self):
+        self.page.wait_for_function(_READY)
+        return self
+
+    def reload(self):
+        self.page.reload()
+        return self.ready()
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def fill(self, key):
+        self.ready().press(*[key] * self.rows.count())
+
+    def rate(self, key="2"):
+        self.fill(key)
+        self.press("Enter")
+
+    def sees(self, index=0):
+        """The numbers of the prompt and the system, from the test image's colour."""
+        red, green, *_ = self.ready().image.nth(index).evaluate(_COLOUR)
+        return red, (green - 10) // 40
+
+    def checked(self):
+        return self.rows.evaluate_all(
+            "rows => rows.map((r) => r.querySelector(':checked')?.value ?? null)"
+        )
+
+    def focused_row(self):
+        return self.rows.evaluate_all(
+            "rows => rows.findIndex((r) => r.contains(document.activeElement))"
+        )
+
+    def saved(self):
+        expect(self.page.locator("#saved")).to_have_text("Saved")
+
+    def says(self, text):
+        expect(self.page.get_by_text(text).first).to_be_visible()

@@ -1,0 +1,78 @@
+import re
+import shutil
+
+from playwright.sync_api import expect
+
+from annotate_app.study.folder import Study
+from tests.browser.driver import RatingPage
+from tests.helpers import Rater, cli, findings, make_study, read_csv
+
+NASTY = "<img src=x onerror=alert(1)>A${6*7}B{{7*7}}"
+
+
+def open_tab(page, name):
+    page.get_by_role("tab", name=name).click()
+    return page.get_by_role("tabpanel").filter(visible=True)
+
+
+def test_the_dashboard_shows_the_reports_own_figures(demo, tmp_path, serve):
+    with Study(shutil.copytree(demo[0], tmp_path / "demo")) as study:
+        report, page = findings(study.folder), serve(study).owner()
+        expect(page.get_by_text("Look 1 of 2 is reached").first).to_be_visible()
+        expect(page.get_by_text(re.compile(r"Left to rate: .* hours")).first).to_be_visible()
+        expect(open_tab(page, "Agreement")).to_contain_text(
+            f"is {report['agreement']['alpha']['value']:.2f} ["
+        )
+        audit = open_tab(page, "Audit")
+        expect(audit).to_contain_text("Judge inflated")
+        expect(audit).to_contain_text(f"+{report['contrasts'][0]['human_gain']['value']:.1f}")
+        exhibits = open_tab(page, "Disagreements")
+        expect(exhibits.locator(".exhibit img")).to_have_count(8)
+        page.get_by_role("button", name="Next").click()
+        expect(exhibits).to_contain_text("9 to 16")
+        with page.expect_download() as download:
+            open_tab(page, "Downloads").get_by_text("ratings.csv").click()
+        assert {row["kind"] for row in read_csv(download.value.path())} == {"human", "judge"}
+
+
+def test_gains_stay_sealed_until_a_look_and_names_stay_text(tmp_path, serve):
+    with Study(make_study(tmp_path, systems=["a", NASTY])) as study:
+        cli("plan", study.folder)
+        Rater(study, NASTY).work(score=lambda prompt, system: 0 if system == "a" else 2.5)
+        page = serve(study).owner()
+        expect(page.get_by_role("cell", name=NASTY, exact=True)).to_have_count(2)
+        audit = open_tab(page, "Audit")
+        expect(audit).to_contain_text("stay hidden until")
+        expect(audit).to_contain_text(f"a → {NASTY}")
+        expect(audit).not_to_contain_text("83.3")
+        assert page.locator("img[src=x]").count() == 0
+
+
+def test_the_owner_invites_and_revokes(study, serve, new_page):
+    cli("plan", study.folder)
+    page = serve(study).owner()
+    open_tab(page, "Invites")
+    page.get_by_label("Raters to invite").fill("ann")
+    page.get_by_role("button", name="Make links").click()
+    links = page.get_by_role("textbox", name="Links")
+    expect(links).to_have_value(re.compile("/join/"))
+    rater = RatingPage(new_page()).open(links.input_value().split()[-1])
+    page.get_by_label("Rater to revoke").click()
+    page.get_by_role("option", name="ann").click()
+    page.get_by_role("button", name="Revoke").click()
+    expect(page.get_by_role("cell", name="none")).to_be_visible()
+    rater.page.reload()
+    rater.says("You need your personal link")
+
+
+def test_the_report_is_one_file_that_fits_the_screen(demo, new_page):
+    page, requests = new_page(), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((demo[0] / "report/report.html").as_uri())
+    assert len([url for url in requests if not url.startswith("data:")]) == 1
+    assert page.evaluate(
+        "document.images.length > 5 && [...document.images].every((i) => i.naturalWidth)"
+    )
+    assert page.evaluate("document.documentElement.scrollWidth") == 1440
+    titles = page.locator("h2").all_inner_texts()
+    assert titles[:2] == ["The answer", "Gains"] and titles[-1] == "Methods"
