@@ -19,7 +19,7 @@ from annotate_app.stats.favouritism import equate, favouritism
 from annotate_app.stats.raters import imbalance
 from benchmarks.simulate import SCENARIOS, Draw, draw
 
-PAIR = [3, 4]  # phase0+search and phase1+search
+PAIR = [0, 1]  # phase0 and phase1
 
 
 @dataclass(frozen=True)

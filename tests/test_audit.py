@@ -39,7 +39,7 @@ def test_a_steep_scale_is_rarely_convicted_and_a_bonus_usually_is(scenario, low,
 
 
 def test_the_simulations_shortcut_computes_what_the_report_does():
-    pair = ("phase0+search", "phase1+search")
+    pair = STEP[0]
     frame = simulate("gamed", 3, rated=200)[0]
     contrast, _ = first(frame[frame.system.isin(pair)])
     settings = error_rates.replace(error_rates.SCENARIOS["gamed"], rated=200)

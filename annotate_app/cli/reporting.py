@@ -1,4 +1,4 @@
-"""report, export and audit."""
+"""report and audit."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,7 +7,6 @@ import click
 
 from annotate_app.cli import common
 from annotate_app.cli.common import main, open_study, say, study_argument
-from annotate_app.errors import count
 
 if TYPE_CHECKING:
     from annotate_app.report.result import Report
@@ -45,21 +44,6 @@ def report(folder: Path, out: Path, **given: Any) -> None:
     from annotate_app.api import studies
 
     save_and_tell(studies.report(open_study(folder), **given), out)
-
-
-@main.command()
-@study_argument
-@click.argument("what", type=common.choice("ratings"))
-@click.option("--out", required=True, type=common.PATH, metavar="FILE", help="A .csv or .tsv file.")
-def export(folder: Path, what: str, out: Path) -> None:
-    """Write the study's ratings as a long table.
-
-    \b
-    annotate-app export study ratings --out ratings.csv
-    """
-    from annotate_app.api.studies import export_ratings
-
-    say(f"Wrote {count(export_ratings(open_study(folder), out), 'line')} of {what} to {out}")
 
 
 @main.command()

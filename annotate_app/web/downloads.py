@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from annotate_app.api import studies
+from annotate_app.api import exporting, studies
 from annotate_app.study.folder import Study
 from annotate_app.web.access import Access
 
@@ -23,9 +23,9 @@ def _archive(study: Study, target: Path) -> None:
 
 # Each file's name, with what it is and how to write it.
 FILES: dict[str, tuple[str, Callable[[Study, Path], object]]] = {
-    "report.html": ("The report, as one page", _page),
-    "report.zip": ("The report with its JSON, tables and figures", _archive),
-    "ratings.csv": ("Every rating and judge score", studies.export_ratings),
+    "report.html": ("Report", _page),
+    "report.zip": ("Report, tables and figures", _archive),
+    "ratings.csv": ("All scores", exporting.export_ratings),
 }
 
 

@@ -11,7 +11,7 @@ NASTY = "<img src=x onerror=alert(1)>A${6*7}B{{7*7}}"
 
 
 def open_tab(page, name):
-    page.get_by_role("tab", name=name).click()
+    page.get_by_role("tab", name=name, exact=True).click()
     return page.get_by_role("tabpanel").filter(visible=True)
 
 
@@ -54,7 +54,7 @@ def test_the_owner_invites_and_revokes(study, serve, new_page):
     open_tab(page, "Invites")
     page.get_by_label("Raters to invite").fill("ann")
     page.get_by_role("button", name="Make links").click()
-    links = page.get_by_role("textbox", name="Links")
+    links = page.locator("textarea:disabled")
     expect(links).to_have_value(re.compile("/join/"))
     rater = RatingPage(new_page()).open(links.input_value().split()[-1])
     page.get_by_label("Rater to revoke").click()

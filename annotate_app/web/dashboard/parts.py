@@ -16,7 +16,11 @@ _TEMPLATE_SYNTAX = str.maketrans({char: f"&#{ord(char)};" for char in "${}`\\@"}
 _STYLE = """
 .gradio-container { max-width: 1180px !important; width: 100%; margin: 0 auto; }
 .doc { font-size: 15px; }
-.doc progress { width: 100%; height: 14px; accent-color: #2563a8; }
+.doc progress { width: 100%; height: 10px; border: 0; border-radius: 5px; overflow: hidden; }
+.doc progress, .doc progress::-webkit-progress-bar { appearance: none; background: var(--line); }
+.doc progress::-webkit-progress-value { background: #2563a8; }
+.doc progress::-moz-progress-bar { background: #2563a8; }
+:root, .dark { --block-info-text-color: var(--block-title-text-color) !important; }
 """
 _Params = ParamSpec("_Params")
 _Result = TypeVar("_Result")

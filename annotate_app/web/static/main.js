@@ -12,6 +12,7 @@ import { Viewer } from "./viewer.js";
 import { Work } from "./work.js";
 
 const PRELOAD = 8; // items
+const PAINT_MS = 40; // the next image is painted before any network work starts
 const IDLE_SECONDS = 120; // a longer silence is a break, and counts only this much
 const FLAGGED = { broken: "Flagged as broken.", unsafe: "Flagged as unsafe." };
 
@@ -22,6 +23,7 @@ class Page {
   item = undefined;
   #draft = null;
   #lastActive = 0;
+  #background = null;
 
   constructor(session) {
     const refresh = () => this.refresh();
@@ -30,7 +32,6 @@ class Page {
     this.outbox = new Outbox(this.store, (lostItem) => {
       if (lostItem) this.work.dropBlockOf(lostItem);
       this.refresh();
-      this.work.topUp();
     });
     this.work = new Work(session, this.outbox.waiting, this.store.get("item"), refresh);
     this.pictures = new Pictures(refresh);
@@ -41,8 +42,7 @@ class Page {
     byId("comment").maxLength = session.maxComment;
     this.#listen();
     this.refresh();
-    this.outbox.send();
-    this.work.topUp();
+    this.#useNetwork();
   }
 
   #listen() {
@@ -60,8 +60,11 @@ class Page {
       };
     }
     listenToKeys(this);
-    addEventListener("storage", () => (this.outbox.send(), this.refresh()));
-    addEventListener("pagehide", () => this.work.releaseUnseen((item) => this.store.get(`draft:${item.id}`)));
+    addEventListener("storage", () => this.refresh());
+    addEventListener("pagehide", () => {
+      this.outbox.send();
+      this.work.releaseUnseen((item) => this.store.get(`draft:${item.id}`));
+    });
     addEventListener("pageshow", (event) => event.persisted && location.reload());
     addEventListener("beforeunload", (event) => this.outbox.isFull && event.preventDefault());
   }
@@ -90,10 +93,7 @@ class Page {
     const item = (!held && work.current) || null;
     if (item !== this.item) this.#open(item);
     showStanding(work, outbox);
-    const coming = work.items.slice(Math.max(0, work.index - 1), work.index + PRELOAD);
-    this.pictures.keepOnly(
-      coming.flatMap((one) => [...one.images, ...one.block.references.map((r) => r.url).filter(Boolean)]),
-    );
+    this.#background ??= setTimeout(() => this.#useNetwork(), PAINT_MS);
     if (!item) return showPause(work, outbox);
     const { flag } = this.#draft;
     byId("back").disabled = !work.index;
@@ -102,6 +102,16 @@ class Page {
     byId("stage").dataset.state = this.viewer.state;
     byId("hint").classList.toggle("urgent", Boolean(hint));
     setText(byId("hint"), hint ?? this.#usualHint());
+  }
+
+  #useNetwork() {
+    const { items, index } = this.work;
+    const coming = items.slice(Math.max(0, index - 1), index + PRELOAD);
+    const references = coming.flatMap((item) => item.block.references.map((one) => one.url));
+    this.#background = null;
+    this.outbox.send();
+    this.work.topUp();
+    this.pictures.keepOnly([...coming.flatMap((item) => item.images), ...references.filter(Boolean)]);
   }
 
   #usualHint() {
@@ -139,7 +149,6 @@ class Page {
     this.store.remove(`draft:${item.id}`);
     work.forward(wasRated);
     this.refresh();
-    work.topUp();
   }
 
   back() {

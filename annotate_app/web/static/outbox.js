@@ -44,7 +44,6 @@ export class Outbox {
     const turn = Number(this.#store.keys("out:").at(-1)?.split(":")[1] ?? 0) + 1;
     const id = randomId();
     this.#store.set(`out:${String(turn).padStart(9, "0")}:${id}`, { id, ...judgment });
-    this.send();
   }
 
   async send() {
@@ -56,7 +55,7 @@ export class Outbox {
       let lostItem = null;
       try {
         if (judgment) {
-          const reply = await call("judgments", judgment);
+          const reply = await call("judgments", judgment, { keepalive: true });
           if (reply?.saved !== judgment.id) throw new Error("That reply is not the server's.");
           if (!reply.held) lostItem = judgment.item;
         }
