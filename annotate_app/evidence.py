@@ -35,6 +35,34 @@ COLUMNS = {
 }
 # A report needs two more: the row's component, and whether the rating was made elsewhere.
 ROW_COLUMNS = COLUMNS | {"component": "str", "imported": "bool"}
+# The answers to the other tasks. `system` is on the left where `other_system` is on the right.
+REVIEW_COLUMNS = {
+    **dict.fromkeys(
+        ("task", "prompt_id", "system", "sample", "other_system", "other_sample"), "str"
+    ),
+    "reference": "Int64",
+    "criterion": "str",
+    "version": "Int64",
+    **dict.fromkeys(("item", "rater", "question", "state"), "str"),
+    "answer": "float64",
+    **dict.fromkeys(("note", "flag", "comment"), "str"),
+    "seconds": "float64",
+    **dict.fromkeys(("simulated", "excluded"), "bool"),
+}
+
+
+@dataclass(frozen=True)
+class RaterFacts:
+    """What a study knows of a rater beyond their answers. Checks are (rows close enough, rows)."""
+
+    pseudonym: str
+    simulated: bool = False
+    exclusion: str | None = None  # the owner's reason
+    checks: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # by purpose
+
+
+def pseudonym(number: int, simulated: bool) -> str:
+    return f"{'Simulated rater' if simulated else 'Rater'} {number}"
 
 
 @dataclass(frozen=True)
@@ -47,6 +75,9 @@ class Look:
     planned: int = 1
     prompts: int | None = None  # in the look's prefix, or in the first one's while it is awaited
     exploratory: str = ""
+    closed: bool = False  # the owner took it early
+    outside: frozenset[str] = frozenset()  # prompts imported after the sample was drawn
+    overtaken: bool = False  # blocks have been finished since
 
 
 @dataclass(frozen=True)
@@ -61,11 +92,19 @@ class Evidence:
     judge_families: Mapping[str, str] = field(default_factory=dict)
     prompts: Mapping[str, str] = field(default_factory=dict)
     tags: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)  # by prompt
-    criteria: Mapping[tuple[str, str], str] = field(default_factory=dict)  # by prompt and key
+    criteria: Mapping[tuple[str, str, int], str] = field(
+        default_factory=dict
+    )  # prompt, key, version
     margin: float = 2
     epsilon: float = 5
     seed: int = 0
     level: str = "interval"
     plan: Mapping[str, object] | None = None  # as it goes into report.json
     warnings: Sequence[str] = ()
+    reviews: pd.DataFrame | None = None  # REVIEW_COLUMNS
+    raters: Mapping[str, RaterFacts] = field(default_factory=dict)
+    pass_mark: float = 0.7
+    decisions: Mapping[tuple[str, str], str] = field(default_factory=dict)  # by prompt and key
+    adjudication: Mapping[str, int] | None = None
+    with_excluded: "Evidence | None" = None  # the same, had nobody been excluded
     thumbnail: Callable[[ImageKey], bytes | None] = lambda _image: None

@@ -14,15 +14,19 @@ from db.benchmark import (
     StudyIdentity,
     System,
 )
+from db.deciding import Adjudication, Crowd, GoldAnswer
 from db.rating import Answer, Block, Event, Invite, Item, Judgment, Place, Plan, Rater, Slot
 
 __all__ = [
+    "Adjudication",
     "Answer",
     "Base",
     "Block",
     "Criterion",
+    "Crowd",
     "Event",
     "File",
+    "GoldAnswer",
     "Image",
     "Invite",
     "Item",

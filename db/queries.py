@@ -16,3 +16,9 @@ def is_latest() -> ColumnElement[bool]:
         later.item_id.is_not_distinct_from(Judgment.item_id),
         later.revision > Judgment.revision,
     )
+
+
+def is_latest_of_item() -> ColumnElement[bool]:
+    """The same for a judgment made on the page, which may have no image."""
+    later = aliased(Judgment)
+    return ~exists().where(later.item_id == Judgment.item_id, later.revision > Judgment.revision)

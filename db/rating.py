@@ -1,14 +1,13 @@
 """Who rates what, and what they answered."""
 
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import JSON, CheckConstraint, ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from db.base import Base, Created, Details, Id
 from db.benchmark import ANSWER_STATES, VALUE_WHEN_SCORED
-
-TASKS = "task IN ('score', 'compare', 'checklist', 'retrieval')"
 
 
 class Rater(Base):
@@ -17,7 +16,11 @@ class Rater(Base):
     id: Mapped[Id]
     name: Mapped[str] = mapped_column(unique=True)
     simulated: Mapped[bool] = mapped_column(default=False)
-    details: Mapped[Details]
+    languages: Mapped[list[str]] = mapped_column(JSON, default=list)  # empty: they read all
+    excluded: Mapped[bool] = mapped_column(default=False)
+    admitted: Mapped[bool] = mapped_column(default=False)  # by the owner, without qualifying
+    crowd_id: Mapped[int | None] = mapped_column(ForeignKey("crowds.id"))
+    worker: Mapped[str | None] = mapped_column(unique=True)  # their id on the crowd's platform
     created_at: Mapped[Created]
 
 
@@ -36,7 +39,6 @@ class Invite(Base):
 class Plan(Base):
     __tablename__ = "plans"
     __table_args__ = (
-        CheckConstraint(TASKS, name="task"),
         CheckConstraint("status IN ('active', 'closed', 'replaced')", name="status"),
         Index(
             "uq_plans_current_task",
@@ -81,22 +83,34 @@ class Slot(Base):
     wave: Mapped[int]
     position: Mapped[int]
     prompt_id: Mapped[int] = mapped_column(ForeignKey("prompts.id"), index=True)
-    image_ids: Mapped[list[list[int]]] = mapped_column(JSON)  # identical images share a list
+    language: Mapped[str]
+    screens: Mapped[list[dict[str, Any]]] = mapped_column(JSON)  # the columns of each Item
     reference_ids: Mapped[list[int]] = mapped_column(JSON)
     size: Mapped[int]  # items in each block
     loss: Mapped[str | None]  # why it cannot be rated
 
 
 class Block(Base):
-    """One prompt for one rater, with the versions of the criteria that they were shown."""
+    """One prompt for one rater, with the references and criteria that they were shown.
+
+    Its `purpose` is `plan`, or else it tests the rater and has no slot.
+    """
 
     __tablename__ = "blocks"
-    __table_args__ = (UniqueConstraint("slot_id", "rater_id"),)
+    __table_args__ = (
+        UniqueConstraint("slot_id", "rater_id"),
+        Index("ix_blocks_progress", "rater_id", "completed_at"),
+        Index("ix_blocks_seen", "prompt_id", "rater_id"),
+    )
 
     id: Mapped[Id]
     token: Mapped[str] = mapped_column(unique=True)
-    slot_id: Mapped[int] = mapped_column(ForeignKey("slots.id"))
-    rater_id: Mapped[int] = mapped_column(ForeignKey("raters.id"), index=True)
+    task: Mapped[str]
+    purpose: Mapped[str]
+    slot_id: Mapped[int | None] = mapped_column(ForeignKey("slots.id"))
+    rater_id: Mapped[int] = mapped_column(ForeignKey("raters.id"))
+    prompt_id: Mapped[int] = mapped_column(ForeignKey("prompts.id"))
+    reference_ids: Mapped[list[int]] = mapped_column(JSON)
     criterion_ids: Mapped[list[int]] = mapped_column(JSON)
     created_at: Mapped[Created]
     completed_at: Mapped[datetime | None]
@@ -148,6 +162,7 @@ class Item(Base):
     image_id: Mapped[int | None] = mapped_column(ForeignKey("images.id"))
     other_image_id: Mapped[int | None] = mapped_column(ForeignKey("images.id"))
     reference_id: Mapped[int | None] = mapped_column(ForeignKey("prompt_references.id"))
+    same_ids: Mapped[list[int]] = mapped_column(JSON)  # images identical to the one shown
 
 
 class Judgment(Base):
@@ -155,13 +170,11 @@ class Judgment(Base):
 
     Revisions of one rating share the rater, the image and the `sitting`, which names the block.
     An identical image of another system gets a copy, whose `same_as_id` is the image shown.
+    In a block that tests the rater, `task` is the block's purpose.
     """
 
     __tablename__ = "judgments"
-    __table_args__ = (
-        UniqueConstraint("image_id", "rater_id", "sitting", "item_id", "revision"),
-        CheckConstraint(TASKS, name="task"),
-    )
+    __table_args__ = (UniqueConstraint("image_id", "rater_id", "sitting", "item_id", "revision"),)
 
     id: Mapped[Id]
     uid: Mapped[str] = mapped_column(unique=True)
@@ -188,7 +201,7 @@ class Answer(Base):
     __tablename__ = "answers"
     __table_args__ = (
         UniqueConstraint("judgment_id", "criterion_id", "question"),
-        CheckConstraint(ANSWER_STATES, name="state"),
+        CheckConstraint(f"{ANSWER_STATES} OR state = 'note'", name="state"),
         CheckConstraint(VALUE_WHEN_SCORED, name="value"),
     )
 

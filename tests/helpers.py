@@ -79,7 +79,9 @@ def write_benchmark(folder, prompts=4, systems=SYSTEMS, size=(64, 48)):
         key = f"p{index}"
         record = {
             "bench_id": key,
-            "user_prompt": f"Request {index}" if index != 2 else "一面旗帜 <b>A${6*7}B</b> {{7*7}}",
+            "user_prompt": f"Request {index}"
+            if index != 2
+            else "一面飘扬的红色旗帜 <b>A${6*7}B</b> {{7*7}}",
             "verification_checklist": ["count > 3", "count < 3"],
             "evaluation_rubric": {"shape": {"weight": 0.9, "description": "The right shape."}},
             "subset": ["mini"] if index % 2 else [],
@@ -159,7 +161,7 @@ class Rater:
             block = assignment.claim(
                 self.study, session, self.id, utcnow() + self.ahead, [b["id"] for b in have]
             )
-            return block and views.block_view(session, self.study.protocol, block)
+            return block and views.block_view(self.study, session, block)
 
     def sees(self, item):
         """The prompt and system of an item, which a real rater never learns."""
@@ -170,7 +172,7 @@ class Rater:
             return tuple(session.execute(query).one())
 
     def submit(self, block, item, value=2, **more):
-        answers = {row["id"]: value for row in block["rows"]}
+        answers = {row["id"]: value for row in block["rows"] if row["scale"]}
         fields = {"id": uuid.uuid4().hex, "item": item["id"], "answers": answers, **more}
         with self.study.db.write() as session:
             return record(self.study, session, self.id, Submission(**fields), utcnow() + self.ahead)
@@ -186,3 +188,33 @@ class Rater:
             self.finish(block, score)
             done.append(self.sees(block["items"][0])[0])
         return done
+
+
+def add_retrievals(study):
+    """One passage for each prompt and system."""
+    with study.db.write() as session:
+        session.add_all(
+            models.Reference(
+                prompt_id=p,
+                system_id=s,
+                position=0,
+                kind="passage",
+                title="",
+                text=f"Found by system {s - 1}",
+            )
+            for p, s in session.execute(
+                select(models.Image.prompt_id, models.Image.system_id)
+            ).all()
+        )
+
+
+def set_gold(study, uses, score):
+    keys = ["checklist:0", "checklist:1", "rubric:shape", *GENERIC]
+    lines = [
+        f"{p},{s},{key},{score(p)},{use},Look again."
+        for p, use in uses.items()
+        for s in SYSTEMS
+        for key in keys
+    ]
+    table = "\n".join(["prompt_id,system,criterion,score,use,feedback", *lines])
+    return cli("gold", study.folder, write(study.folder.parent / "gold.csv", table))

@@ -88,7 +88,7 @@ def test_a_late_rater_keeps_a_block_that_nobody_took(study):
     ann.ahead = bob.ahead = LATE
     bob.work()  # takes the empty place before the expired one
     ann.finish(block)
-    assert status(study).plan.prompts_complete == 1
+    assert status(study).plans["score"].prompts_complete == 1
 
 
 def test_a_block_finished_late_fills_a_place_that_comes_free(study):
@@ -99,7 +99,7 @@ def test_a_block_finished_late_fills_a_place_that_comes_free(study):
     ann.finish(block)
     ann.ahead = 2 * LATE
     assert ann.claim() is None
-    assert status(study).plan.prompts_complete == 1
+    assert status(study).plans["score"].prompts_complete == 1
 
 
 def test_a_repeated_submission_is_stored_once_and_a_correction_wins(study):
@@ -161,7 +161,7 @@ def test_a_flagged_image_is_a_loss_and_holds_nothing_up(study):
     ann.submit(block, block["items"][0], answers={}, flag="broken")
     ann.submit(block, block["items"][1])
     ann.work()
-    plan = status(study).plan
+    plan = status(study).plans["score"]
     assert (plan.looks_reached, list(plan.losses.values())) == (
         1,
         ["an image was flagged as broken"],
@@ -180,12 +180,12 @@ def test_a_missing_file_is_a_loss_until_it_returns(empty, bench):
         ann, *_ = raters(study, "ann", "--raters", 1)
         path.unlink()
         assert sorted(ann.work()) == ["p0", "p1", "p3"]
-        assert status(study).plan.losses == {"p2": "an image file is missing"}
-        assert status(study).plan.looks_reached == 1
+        assert status(study).plans["score"].losses == {"p2": "an image file is missing"}
+        assert status(study).plans["score"].looks_reached == 1
         path.write_bytes(content)
         ann.ahead = LATE
         assert ann.work() == ["p2"]
-        assert status(study).plan.losses == {}
+        assert status(study).plans["score"].losses == {}
 
 
 def test_with_the_image_folder_gone_ratings_export_and_report_are_whole(study, tmp_path):

@@ -139,7 +139,7 @@ def test_imported_ratings_are_reported_and_fill_no_place(study, tmp_path):
     rows = "".join(f"p{i},{s},{r},{i % 3}\n" for i in range(4) for s in SYSTEMS for r in "xy")
     cli("import", study.folder, write(tmp_path / "r.csv", "prompt_id,system,rater,score\n" + rows))
     cli("plan", study.folder)
-    assert status(study).plan.blocks_complete == 0
+    assert status(study).plans["score"].blocks_complete == 0
     contrast = findings(study.folder)["contrasts"][0]
     assert (contrast["rated"], contrast["verdict"], contrast["provisional"]) == (4, None, True)
 
@@ -225,13 +225,15 @@ def test_an_effect_sets_the_size_from_assumptions_and_then_from_a_pilot(large):
     assumed = cli("plan", large.folder, "--effect", 25, "--dry-run")
     assert "assumed" in assumed and re.search(r"A gain of 25 points needs \d+ prompts, or", assumed)
     assert "needs a larger benchmark" in cli("plan", large.folder, "--effect", 1, "--dry-run")
-    assert status(large).plan is None
+    assert status(large).plans == {}
     cli("plan", large.folder, "--prompts", 12, "--raters", 1)
     Rater(large, "ann").work(score=noisy("ann"))
     piloted = cli("plan", large.folder, "--extend", "--effect", 20)
     assert "from a pilot of 12 rated prompts" in piloted
     needs = [int(n) for n in re.findall(r"needs (\d+) prompts", piloted)]
-    assert status(large).plan.prompts == (70 if "larger benchmark" in piloted else max(needs))
+    assert status(large).plans["score"].prompts == (
+        70 if "larger benchmark" in piloted else max(needs)
+    )
 
 
 def test_people_rate_one_sample_and_meet_the_judges_score_of_that_sample(empty, tmp_path):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from annotate_app.evidence import Evidence, Look
 from annotate_app.report.findings import Json, find
+from annotate_app.stats.design import MIN_PROMPTS
 from annotate_app.study.folder import Study
 from annotate_app.study.gathering import gather
 from annotate_app.study.status import fingerprint
@@ -18,9 +19,24 @@ class Snapshot:
     evidence: Evidence
 
 
+def is_early(look: Look) -> bool:
+    """Before the first look that is large enough for a verdict, with more still to come."""
+    too_small = (look.prompts or MIN_PROMPTS) < MIN_PROMPTS and look.number < look.planned
+    return not look.number or too_small
+
+
 def _sealed(look: Look) -> Look:
     """Watching a gain grow invites stopping on a lucky day, so it stays hidden until a look."""
-    return look if look.number else replace(look, blocks=frozenset())
+    return replace(look, blocks=frozenset(), number=0) if is_early(look) else look
+
+
+def _seal(evidence: Evidence) -> Evidence:
+    return replace(
+        evidence,
+        contrasts={pair: _sealed(look) for pair, look in evidence.contrasts.items()},
+        boundaries={one: _sealed(look) for one, look in evidence.boundaries.items()},
+        with_excluded=evidence.with_excluded and _seal(evidence.with_excluded),
+    )
 
 
 class LiveFindings:
@@ -37,12 +53,7 @@ class LiveFindings:
             self._study.reload_settings()
             state = fingerprint(self._study)
             if self._snapshot is None or state != self._seen:
-                evidence = gather(self._study)
-                evidence = replace(
-                    evidence,
-                    contrasts={pair: _sealed(look) for pair, look in evidence.contrasts.items()},
-                    boundaries={one: _sealed(look) for one, look in evidence.boundaries.items()},
-                )
+                evidence = _seal(gather(self._study))
                 self._snapshot = Snapshot(find(evidence, DISAGREEMENTS), evidence)
                 self._seen = state
             return self._snapshot

@@ -23,22 +23,27 @@ class Sizing:
     effect: float
     for_gain: int | None
     for_inflation: int | None
+    to_confirm: int | None  # the gain of a judge that inflates nothing
     detectable_gain: float
 
 
 def _size(found: Pilot, summary: PlanSummary, effect: float) -> Sizing:
     waves, total = summary.design.waves, summary.available
     family = sum(len(wave.contrasts) for wave in waves), waves[0].looks[-1].alpha
-    for_inflation = None
+    for_inflation = to_confirm = None
     if found.inflation:
         needed = prompts_needed(effect, found.inflation.sd, found.inflation.r, total, *family)
-        for_inflation = needed and min(total, math.ceil(needed * _FOR_FAVOURITISM))
+        needed = needed and math.ceil(needed * _FOR_FAVOURITISM)
+        for_inflation = needed if needed and needed <= total else None
+        margin = summary.design.margin
+        to_confirm = prompts_needed(margin, found.inflation.sd, found.inflation.r, total, *family)
     sd, r = found.gain.sd, found.gain.r
     return Sizing(
         found,
         effect,
         prompts_needed(effect, sd, r, total, *family),
         for_inflation,
+        to_confirm,
         detectable_effect(waves[0].prompts, sd, r, total, *family),
     )
 
@@ -55,7 +60,7 @@ def plan_for_effect(
     sized = effect is not None and request.prompts is None
     summary = act(study, replace(request, dry_run=True) if sized else request)
     contrasts = [pair for wave in summary.design.waves for pair in wave.contrasts]
-    if not contrasts or summary.design.split != "audit":
+    if not contrasts or summary.design.split != "audit" or request.task != "score":
         return act(study, request) if sized else summary, None
     found = pilot(gather(study), contrasts)
     sizing = _size(found, summary, effect or DEFAULT_EFFECT)

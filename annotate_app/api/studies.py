@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from annotate_app.api.live import is_early
 from annotate_app.report.result import Report
 from annotate_app.study.amending import note_provisional_seen
 from annotate_app.study.folder import Study
@@ -17,6 +18,9 @@ def report(
 ) -> Report:
     evidence = replace(gather(study, compare, boundary), level=level)
     result = Report(evidence)
-    if any(look.blocks and not look.number for look in evidence.contrasts.values()):
+    # Systems' means follow every rating, so between looks they give the running gain away.
+    if any(
+        look.overtaken or (look.blocks and is_early(look)) for look in evidence.contrasts.values()
+    ):
         note_provisional_seen(study)
     return result

@@ -1,4 +1,4 @@
-"""plan, invite, revoke and status."""
+"""plan and status."""
 
 from functools import partial
 from pathlib import Path
@@ -22,13 +22,16 @@ def _say_plan(summary: "PlanSummary") -> None:
         f"({design.split} split, seed {design.seed}), {count(design.raters, 'rater')} each, "
         f"{design.references} references."
     )
-    say(f"Contrasts ({design.rule}):")
+    if design.rule:
+        say(f"Contrasts ({design.rule}):")
     for wave in design.waves:
         for pair in wave.contrasts:
             say(f"  {pair}")
     for wave in design.waves:
         looks = ", ".join(f"{look.prompts:,} (alpha {look.alpha:g})" for look in wave.looks)
-        say(f"Rated together: {listing(wave.systems, 20)}. Looks at: {looks}.")
+        if wave.systems:
+            looks = f" Looks at: {looks}." if summary.task == "score" else ""
+            say(f"Rated together: {listing(wave.systems, 20)}.{looks}")
     if summary.carried_over:
         say(f"{count(summary.carried_over, 'finished block')} of earlier plans will count.")
     say(
@@ -47,13 +50,14 @@ def _say_sizing(summary: "PlanSummary", sizing: "Sizing") -> None:
     )
     say(f"Sample size at 80% power, with gains of sd {gain.sd:.1f} and r {gain.r:.2f} ({basis}):")
     say(f"  This plan detects a gain of {sizing.detectable_gain:.1f} points.")
-    needs = {"A gain": sizing.for_gain} | (
-        {"Inflation": sizing.for_inflation} if found.inflation else {}
-    )
+    needs = {f"A gain of {sizing.effect:g} points": sizing.for_gain}
+    if found.inflation:
+        needs[f"Inflation of {sizing.effect:g} points"] = sizing.for_inflation
+        needs[f"Confirming an honest judge to within {summary.design.margin:g}"] = sizing.to_confirm
     for what, prompts in needs.items():
         seconds = (prompts or 0) * summary.items_per_prompt * summary.seconds_per_item
         cost = f"{count(prompts, 'prompt')}, or {duration(seconds)} of rating" if prompts else ""
-        say(f"  {what} of {sizing.effect:g} points needs {cost or 'a larger benchmark'}.")
+        say(f"  {what} needs {cost or 'a larger benchmark'}.")
 
 
 @main.command()
@@ -62,7 +66,12 @@ def _say_sizing(summary: "PlanSummary", sizing: "Sizing") -> None:
     "--prompts", type=int, metavar="N", help="Prompts to rate in all.  [default: up to 200]"
 )
 @click.option("--raters", type=int, metavar="K", help="Raters per prompt.  [default: 2]")
-@click.option("--task", type=common.choice("score"), default="score", help="What raters do.")
+@click.option(
+    "--task",
+    default="score",
+    metavar="TASK",
+    help="score, compare, checklist or retrieval.  [default: score]",
+)
 @click.option("--systems", metavar="NAME,...", help="Systems to rate.  [default: those compared]")
 @common.compare_option
 @common.boundary_option
@@ -91,19 +100,19 @@ def plan(folder: Path, extend: bool, replace: bool, close: bool, **given: Any) -
     from annotate_app.study.amending import close_plan, extend_plan
     from annotate_app.study.planning import PlanRequest, make_plan
 
-    effect, _ = given.pop("effect"), given.pop("task")
+    effect, task = given.pop("effect"), given.pop("task").casefold()
     if extend + replace + close > 1 or (close and (effect or any(given.values()))):
         raise AnnotateError("Give one of --extend, --replace and --close; --close stands alone.")
     study = open_study(folder)
     if close:
-        reasons = {wave.exploratory for wave in close_plan(study).waves if wave.exploratory}
+        reasons = {wave.exploratory for wave in close_plan(study, task).waves if wave.exploratory}
         say("Closed the plan. The report now takes the last look, on the finished blocks.")
         for reason in reasons:
             say(f"Note: Verdicts are exploratory: {reason}.")
         return
     given["systems"] = [n.strip() for n in (given["systems"] or "").split(",") if n.strip()]
     act = extend_plan if extend else partial(make_plan, replace=replace)
-    summary, sizing = plan_for_effect(study, PlanRequest(**given), act, effect)
+    summary, sizing = plan_for_effect(study, PlanRequest(task=task, **given), act, effect)
     _say_plan(summary)
     if sizing:
         _say_sizing(summary, sizing)
@@ -114,36 +123,6 @@ def plan(folder: Path, extend: bool, replace: bool, close: bool, **given: Any) -
         if given["dry_run"]
         else f"Next: annotate-app invite {folder} NAME..."
     )
-
-
-@main.command()
-@study_argument
-@click.argument("names", metavar="NAME...", nargs=-1, required=True)
-@click.option("--base-url", metavar="URL", help="Where raters reach the server.")
-def invite(folder: Path, names: tuple[str, ...], base_url: str | None) -> None:
-    """Print a personal link for each rater.
-
-    A link cannot be shown again. Invite the same name for a new one to the same work.
-    """
-    from annotate_app.study import invites
-
-    study = open_study(folder)
-    base_url = invites.check_base_url(
-        base_url or study.settings.base_url or "http://127.0.0.1:7860"
-    )
-    for name, token in invites.invite(study, names).items():
-        say(f"{name}\t{invites.link(base_url, token)}")
-
-
-@main.command()
-@study_argument
-@click.argument("names", metavar="NAME...", nargs=-1, required=True)
-def revoke(folder: Path, names: tuple[str, ...]) -> None:
-    """End raters' links. Their ratings are kept."""
-    from annotate_app.study import invites
-
-    invites.revoke(open_study(folder), names)
-    say(f"Revoked the links of {listing(names)}. Their unfinished blocks go to others.")
 
 
 @main.command()
@@ -166,8 +145,8 @@ def status(folder: Path) -> None:
         ]
         say_table([("Rater", "Rated here", "Imported", "Time", "Link"), *raters])
         say()
-    for line in found.plan.sentences() if found.plan else ():
-        say(line)
-    if not found.plan:
+    for own in found.plans.values():
+        say("\n  ".join(own.sentences()))
+    if not found.plans:
         step = f"plan {folder}" if found.systems else f"import {folder} PATH"
         say(f"No plan yet. Next: annotate-app {step}")

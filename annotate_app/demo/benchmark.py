@@ -8,15 +8,23 @@ from typing import Any
 
 from annotate_app.demo.drawing import picture
 from annotate_app.demo.scenes import Scene, scenes
-from annotate_app.demo.truth import LIKING, OTHER_JUDGE, SYSTEMS, TRAINING_JUDGE, Truth
+from annotate_app.demo.truth import (
+    LIKING,
+    OTHER_JUDGE,
+    SYSTEMS,
+    TRAINING_JUDGE,
+    Truth,
+    planted_item,
+)
 from annotate_app.formats.options import Progress
 
 
 def _metadata(prompt: str, scene: Scene) -> dict[str, Any]:
+    planted = planted_item(prompt)
     return {
         "bench_id": prompt,
         "user_prompt": scene.prompt,
-        "verification_checklist": scene.facts,
+        "verification_checklist": [*scene.facts, *([planted.text] if planted else [])],
         "evaluation_rubric": {
             "recognisable": {
                 "weight": 1,

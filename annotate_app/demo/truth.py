@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from annotate_app.demo.scenes import Scene
 
@@ -20,12 +21,40 @@ SYSTEMS = {
 }
 
 
+class Planted(NamedTuple):
+    """A faulty fourth checklist item."""
+
+    text: str
+    fails: str  # the reviewers' question
+    score: float  # that every image gets
+    rewrite: str = ""
+
+
+_PLANTED = [
+    Planted("The picture shows something.", "nontrivial", 3, "The subject is whole and centred."),
+    Planted("A cat sits in the corner.", "required", 0),
+    Planted("The picture was made on a Tuesday.", "answerable", 1.5),
+]
+
+
+def planted_item(prompt: str) -> Planted | None:
+    number = int(prompt[-3:])
+    return _PLANTED[number // 8 % len(_PLANTED)] if number % 8 == 1 else None
+
+
+def retrieval_is_wrong(prompt: str, system: str) -> bool:
+    return (
+        random.Random(f"search {prompt} {system}").random() < (0.3, 0.15, 0.15)[SYSTEMS[system][0]]
+    )
+
+
 @dataclass(frozen=True)
 class Truth:
     scene: Scene
     wrong: frozenset[int]
     blurred: bool
     gilded: bool
+    planted: Planted | None
 
     @classmethod
     def of(cls, prompt: str, scene: Scene, system: str) -> "Truth":
@@ -35,7 +64,13 @@ class Truth:
         draws = [(shared.random(), own.random()) for _ in scene.facts]
         wrong = [(mine if own.random() < 0.12 else common) < chance for common, mine in draws]
         faults = frozenset(index for index, is_wrong in enumerate(wrong) if is_wrong)
-        return cls(scene, faults, blurred=own.random() < 0.12, gilded=phase == 2)
+        return cls(
+            scene,
+            faults,
+            blurred=own.random() < 0.12,
+            gilded=phase == 2,
+            planted=planted_item(prompt),
+        )
 
     def scores(self) -> dict[str, float | None]:
         """Each row's true score on 0-3; None where it does not apply."""
@@ -43,6 +78,8 @@ class Truth:
         rows: dict[str, float | None] = {
             f"checklist:{index}": 0.2 if index in self.wrong else 3 for index in range(3)
         }
+        if self.planted:
+            rows["checklist:3"] = self.planted.score
         lettering = 0.8 if 2 in self.wrong else 2.0 if self.blurred else 2.7
         return rows | {
             "rubric:recognisable": right,

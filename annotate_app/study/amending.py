@@ -16,8 +16,8 @@ from db.models import Event, Place, Plan
 _SAW_PROVISIONAL = "saw_provisional"
 
 
-def _require_plan(session: Session, flag: str) -> Plan:
-    if plan := current_plan(session):
+def _require_plan(session: Session, task: str, flag: str) -> Plan:
+    if plan := current_plan(session, task):
         return plan
     raise AnnotateError(f"There is no plan yet. Make one by leaving out {flag}.")
 
@@ -46,9 +46,13 @@ def _add_contrasts(design: Design, wanted: Wave, request: PlanRequest, begun: se
             if home in begun:
                 design.waves[home].late_contrasts.append(pair)
     needed = {system for pair in fresh.contrasts for system in pair} | {*request.systems} - planned
-    for boundary in wanted.boundaries:
-        if request.boundary and not any(boundary in wave.boundaries for wave in design.waves):
+    for boundary in wanted.boundaries if request.boundary else ():
+        homes = (i for i, wave in enumerate(design.waves) if set(boundary) <= set(wave.systems))
+        if (home := next(homes, None)) is None:
             needed |= set(boundary)
+        elif boundary not in design.waves[home].boundaries:
+            design.waves[home].boundaries.append(boundary)
+            design.waves[home].late_boundaries += [boundary] * (home in begun)
     fresh.systems = [name for name in wanted.systems if name in needed]
     fresh.boundaries = [boundary for boundary in wanted.boundaries if needed >= set(boundary)]
     if fresh.systems:
@@ -71,7 +75,7 @@ def extend_plan(study: Study, request: PlanRequest) -> PlanSummary:
     """More prompts in the same order (`prompts` is the new total), or systems added since."""
     planning.check_request(study, request)
     with study.db.write() as session:
-        plan = _require_plan(session, "--extend")
+        plan = _require_plan(session, request.task, "--extend")
         design = design_of(plan)
         _refuse_new_settings(design, request)
         slots = progress.slot_progress(session, plan)
@@ -80,7 +84,8 @@ def extend_plan(study: Study, request: PlanRequest) -> PlanSummary:
         if not (request.compare or request.systems):
             new = set(wanted.systems) - set(design.known_systems)
             wanted.contrasts = [pair for pair in wanted.contrasts if new & set(pair)]
-        _add_contrasts(design, wanted, request, begun)
+        if wanted.contrasts or request.systems or request.boundary:
+            _add_contrasts(design, wanted, request, begun)
         design.known_systems = sorted(
             {*design.known_systems, *(s for w in design.waves for s in w.systems)}
         )
@@ -96,7 +101,7 @@ def extend_plan(study: Study, request: PlanRequest) -> PlanSummary:
 
         now = design.waves[0].prompts
         total = request.prompts or (now if reopened or design != design_of(plan) else 2 * now)
-        summary = PlanSummary(design)
+        summary = PlanSummary(request.task, design)
         for index, wave in enumerate(design.waves):
             size = planning.draw(study, session, plan, summary, index, total)
             if not wave.looks:
@@ -126,10 +131,10 @@ def note_provisional_seen(study: Study) -> None:
             session.add(Event(kind=_SAW_PROVISIONAL, plan_id=plan.id))
 
 
-def close_plan(study: Study) -> Design:
+def close_plan(study: Study, task: str = "score") -> Design:
     """Stop rating, and take the last look at once on the blocks that are finished."""
     with study.db.write() as session:
-        plan = _require_plan(session, "--close")
+        plan = _require_plan(session, task, "--close")
         if plan.status == "closed":
             raise AnnotateError("The plan is already closed. Reopen it with --extend.")
         design, slots = design_of(plan), progress.slot_progress(session, plan)

@@ -96,18 +96,3 @@ def store_protocol(session: Session, protocol: Protocol) -> None:
     stored = session.scalars(select(Criterion).where(Criterion.prompt_id.is_(None))).all()
     revise(session, None, stored, wanted)
     session.add(ProtocolVersion(content=protocol.model_dump(mode="json", by_alias=True)))
-
-
-def rows_to_show(
-    protocol: Protocol, criteria: Iterable[Criterion], reference_kinds: set[str]
-) -> list[Criterion]:
-    """A prompt's current rows and the generic ones that can apply, in the protocol's order."""
-    order = list(protocol.components)
-    shown = []
-    for row in criteria:
-        name = protocol.component_of(row.kind, row.key)
-        if row.status == "current" and name:
-            needs = protocol.components[name].needs
-            if needs is None or needs in reference_kinds:
-                shown.append((order.index(name), row.position, row))
-    return [row for *_, row in sorted(shown, key=lambda entry: entry[:2])]

@@ -25,6 +25,8 @@ class Wave(BaseModel):
     exploratory: str = ""  # why verdicts are not confirmatory
     exploratory_from: int | None = None  # the number of the first look for which that holds
     late_contrasts: list[Pair] = Field(default_factory=list)  # named after rating began
+    late_boundaries: list[Boundary] = Field(default_factory=list)
+    newest_image: int = 0  # its id when prompts were last drawn
 
     @property
     def prompts(self) -> int:

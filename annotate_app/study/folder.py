@@ -3,8 +3,9 @@
 import os
 import secrets
 import shutil
+from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 from sqlalchemy import URL, select
 from sqlalchemy.exc import ArgumentError
@@ -18,6 +19,8 @@ from db.models import StudyIdentity
 
 DATABASE_FILE = "study.db"
 URL_VARIABLE = "ANNOTATE_DATABASE_URL"
+_REMEMBERED = 2000
+_Value = TypeVar("_Value")
 
 
 def _connect(folder: Path, url: str | None) -> Database:
@@ -52,6 +55,7 @@ class Study:
                 f"{folder}: {DATABASE_FILE} is missing. Restore it, or set {URL_VARIABLE} if "
                 "the study lives in PostgreSQL."
             )
+        self._memory: dict[Hashable, object] = {}
         self.db = _connect(self.folder, url)
         try:
             self.uid = self._prepare(_new)
@@ -66,7 +70,7 @@ class Study:
         with self.db.read() as session:
             uid = session.scalar(select(StudyIdentity.uid))
             if uid and criteria.is_stored(session, self.protocol):
-                return uid
+                return str(uid)
         with self.db.write() as session:
             if not (uid := session.scalar(select(StudyIdentity.uid))):
                 session.add(StudyIdentity(uid=(uid := secrets.token_hex(4))))
@@ -98,6 +102,14 @@ class Study:
             raise
         (folder / "images").mkdir(exist_ok=True)
         return study
+
+    def remembered(self, key: Hashable, make: Callable[[], _Value]) -> _Value:
+        """A small cache, for what cannot change while the study is open."""
+        if (value := self._memory.get(key)) is None:
+            if len(self._memory) >= _REMEMBERED:
+                self._memory.clear()
+            value = self._memory[key] = make()
+        return cast(_Value, value)
 
     def reload_settings(self) -> None:
         """For a server, under which study.yaml may be edited."""

@@ -1,6 +1,7 @@
 """A study's evidence: its scores, and the ratings that each contrast may use today."""
 
 import io
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -19,10 +20,11 @@ from annotate_app.errors import AnnotateError, count, listing
 from annotate_app.evidence import Evidence, Look
 from annotate_app.formats import pictures
 from annotate_app.records import ImageKey
-from annotate_app.study import progress
-from annotate_app.study.design import Design, Wave, current_plan, design_of
+from annotate_app.study import curation, panel, progress
+from annotate_app.study.design import Design, Wave, design_of
 from annotate_app.study.folder import Study
 from annotate_app.study.long_table import long_table
+from annotate_app.study.reviews import reviews
 from db.models import (
     Criterion,
     Event,
@@ -45,14 +47,28 @@ def _look(study: Study, wave: Wave, slots: list[progress.SlotProgress], closed: 
     used = slots[: reached[-1].prompts] if reached else slots
     blocks = (progress.sitting_of(study.uid, b) for slot in used for b in slot.finished_blocks)
     past_plan = wave.exploratory_from is not None and len(reached) >= wave.exploratory_from
+    early = closed and not all(slot.settled for slot in slots)
+    finished = sum(bool(slot.finished_blocks) for slot in used)
     return Look(
+        closed=early,
+        overtaken=any(slot.finished_blocks for slot in slots[len(used) if reached else 0 :]),
         alpha=reached[-1].alpha if reached else Look.alpha,
         blocks=frozenset(blocks),
         number=len(reached),
         planned=len(wave.looks),
-        prompts=len(used) if reached else wave.looks[0].prompts,
+        prompts=finished if early else len(used) if reached else wave.looks[0].prompts,
         exploratory=wave.exploratory if past_plan else "",
     )
+
+
+def _arrived_later(session: Session, wave: Wave) -> dict[str, set[str]]:
+    """By system, the prompts whose images came after the draw, and so had no chance in it."""
+    query = select(System.name, Prompt.key).select_from(Image).join(System).join(Prompt)
+    query = query.group_by(System.id, Prompt.id).having(func.min(Image.id) > wave.newest_image)
+    later: dict[str, set[str]] = defaultdict(set)
+    for system, prompt in session.execute(query.where(System.name.in_(wave.systems))):
+        later[system].add(prompt)
+    return later
 
 
 def _shows_retrievals(session: Session, plan: Plan) -> bool:
@@ -70,18 +86,41 @@ def _history(session: Session) -> list[dict[str, Any]]:
     ]
 
 
-def _with_plan(study: Study, session: Session, plan: Plan, evidence: Evidence) -> Evidence:
+def _with_plan(
+    study: Study,
+    session: Session,
+    plan: Plan,
+    evidence: Evidence,
+    freed: Sequence[tuple[int, int]] = (),
+) -> Evidence:
+    """`freed` are the slots and blocks of excluded raters, to be counted after all."""
     design, slots = design_of(plan), progress.slot_progress(session, plan)
+    by_id = {slot.id: slot for wave in slots.values() for slot in wave}
+    for slot_id, block_id in freed:
+        if slot_id in by_id:
+            by_id[slot_id].finished_blocks.append(block_id)
     closed = plan.status == "closed"
     contrasts: dict[Pair, Look] = {}
     boundaries: dict[Boundary, Look] = {}
     for index, wave in enumerate(design.waves):
         look = _look(study, wave, slots[index], closed)
-        late = replace(look, exploratory="the contrast was added after rating began")
-        contrasts |= {p: late if p in wave.late_contrasts else look for p in wave.contrasts}
-        boundaries |= dict.fromkeys(wave.boundaries, look)
+        later = _arrived_later(session, wave)
+        groups: list[Pair | Boundary] = [*wave.contrasts, *wave.boundaries]
+        for group in groups:
+            own = replace(look, outside=frozenset().union(*(later[system] for system in group)))
+            if group in (*wave.late_contrasts, *wave.late_boundaries):
+                own = replace(own, exploratory="the comparison was added after rating began")
+            if isinstance(group, Pair):
+                contrasts[group] = own
+            else:
+                boundaries[group] = own
 
-    warnings, losses = list(evidence.warnings), progress.losses(session, plan)
+    warnings, losses = list(evidence.warnings), progress.losses(session, plan, slots)
+    if outside := frozenset().union(*(look.outside for look in contrasts.values())):
+        warnings.append(
+            f"Left out of gains: {count(len(outside), 'prompt')} whose images were imported after "
+            "the sample was drawn. Extend or replace the plan to bring them in."
+        )
     if losses:
         named = listing(f"{prompt} ({why})" for prompt, why in losses.items())
         warnings.append(
@@ -122,7 +161,7 @@ def _with_plan(study: Study, session: Session, plan: Plan, evidence: Evidence) -
     )
 
 
-def _thumbnail(study: Study, image: ImageKey) -> bytes | None:
+def thumbnail(study: Study, image: ImageKey, size: int = _THUMBNAIL) -> bytes | None:
     query = select(File.path).join(Image).join(Prompt).join(System)
     query = query.where(Prompt.key == image.prompt, System.name == image.system)
     with study.db.read() as session:
@@ -133,7 +172,7 @@ def _thumbnail(study: Study, image: ImageKey) -> bytes | None:
         picture = pictures.decode(study.folder / path)
     except (FileNotFoundError, pictures.Unreadable):
         return None
-    picture.thumbnail((_THUMBNAIL, _THUMBNAIL))
+    picture.thumbnail((size, size))
     picture.save(stream := io.BytesIO(), "JPEG", quality=85)
     return stream.getvalue()
 
@@ -161,11 +200,14 @@ def gather(
         columns = Prompt.key, Prompt.text, Prompt.tags
         prompts = session.execute(select(*columns).filter_by(split="audit")).all()
         rows = long_table(session, study.protocol)
-        audited = rows["prompt_id"].isin([key for key, _, _ in prompts])
+        answers, keys = reviews(session), [key for key, _, _ in prompts]
+        audited = rows["prompt_id"].isin(keys)
         warnings = _study_warnings(study, session, systems)
         if held_out := rows.loc[~audited, "prompt_id"].nunique():
             warnings.append(f"Left out: scores on {count(held_out, 'prompt')} of the train split.")
-        own_rows = select(Prompt.key, Criterion.key, Criterion.text).join(Criterion)
+        own_rows = select(Prompt.key, Criterion.key, Criterion.version, Criterion.text).join(
+            Criterion
+        )
         contrasts, rule = choose_contrasts(systems, settings.systems, compare)
         evidence = Evidence(
             title=study.title,
@@ -181,20 +223,37 @@ def gather(
             prompts={key: text for key, text, _ in prompts},
             tags={key: tags for key, _, tags in prompts},
             criteria={
-                (prompt, key): text
-                for prompt, key, text in session.execute(own_rows.order_by(Criterion.version))
+                (prompt, key, version): text
+                for prompt, key, version, text in session.execute(own_rows)
             },
             margin=settings.margin,
             epsilon=settings.epsilon,
             seed=settings.seed,
             warnings=warnings,
-            thumbnail=lambda image: _thumbnail(study, image),
+            thumbnail=lambda image: thumbnail(study, image),
+            reviews=answers[answers["prompt_id"].isin(keys) | (answers["task"] == "checklist")],
+            raters=panel.rater_facts(study, session),
+            pass_mark=settings.quality.pass_mark,
+            decisions={item: one.decision for item, one in curation.decisions(session).items()},
+            adjudication=panel.adjudication_counts(session),
         )
-        plan = current_plan(session)
-        if plan is None or design_of(plan).split != "audit":
-            return evidence
-        if compare or boundary:
+        # A plan for the train split does not undo the audit's plan that it replaced.
+        plans = session.scalars(select(Plan).filter_by(task="score").order_by(Plan.id.desc()))
+        plan = next((one for one in plans.all() if design_of(one).split == "audit"), None)
+        if plan and (compare or boundary):
             raise AnnotateError(
-                "The plan fixed the contrasts before rating. Add one with: plan --extend --compare"
+                "The plan fixed the contrasts before rating. Add one with plan --extend, and --compare or --boundary."
             )
-        return _with_plan(study, session, plan, evidence)
+        counted = _with_plan(study, session, plan, evidence) if plan else evidence
+        excluded = [name for name, facts in evidence.raters.items() if facts.exclusion]
+        if not excluded:
+            return counted
+        freed = panel.freed_blocks(session)
+        everyone = _with_plan(study, session, plan, evidence, freed) if plan else evidence
+    rows = evidence.rows
+    restored = rows["block"].isin([progress.sitting_of(study.uid, block) for _, block in freed])
+    return replace(
+        counted,
+        rows=rows[~(rows["rater"].isin(excluded) & (rows["kind"] == "human"))],
+        with_excluded=replace(everyone, rows=rows.assign(partial=rows["partial"] & ~restored)),
+    )

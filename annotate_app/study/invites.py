@@ -6,15 +6,16 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import select, update
+from sqlalchemy import bindparam, select, update
 from sqlalchemy.orm import Session
 
 from annotate_app.errors import AnnotateError, suggest
+from annotate_app.study.assignment import free_places
 from annotate_app.study.folder import Study
-from annotate_app.study.sampling import EMPTY
 from db.models import Invite, Place, Rater, utcnow
 
 _MAX_NAME = 100
+_HOLDER = select(Invite.rater_id).filter_by(token_hash=bindparam("digest"), revoked_at=None)
 
 
 @dataclass(frozen=True)
@@ -22,16 +23,15 @@ class Visitor:
     """Whom a token belongs to. The owner has no rater id."""
 
     rater_id: int | None
-    name: str
 
 
-def _digest(token: str) -> str:
+def digest(token: str) -> str:
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
-def _issue(session: Session, rater_id: int | None) -> str:
+def issue(session: Session, rater_id: int | None) -> str:
     token = secrets.token_hex(16)  # letters and digits only, which mail clients keep in one link
-    session.add(Invite(rater_id=rater_id, token_hash=_digest(token)))
+    session.add(Invite(rater_id=rater_id, token_hash=digest(token)))
     return token
 
 
@@ -45,7 +45,13 @@ def link(base_url: str, token: str) -> str:
     return f"{check_base_url(base_url)}/join/{token}"
 
 
-def invite(study: Study, names: Sequence[str], *, simulated: bool = False) -> dict[str, str]:
+def invite(
+    study: Study,
+    names: Sequence[str],
+    *,
+    simulated: bool = False,
+    languages: list[str] | None = None,
+) -> dict[str, str]:
     """A new token for each name. A rater's earlier links keep working until revoked."""
     tokens = {}
     with study.db.write() as session:
@@ -61,7 +67,9 @@ def invite(study: Study, names: Sequence[str], *, simulated: bool = False) -> di
             elif rater.simulated != simulated:
                 kind = "a simulated rater" if rater.simulated else "a person"
                 raise AnnotateError(f"{name!r} is {kind} in this study. Choose another name.")
-            tokens[name] = _issue(session, rater.id)
+            if languages is not None:
+                rater.languages = languages
+            tokens[name] = issue(session, rater.id)
     return tokens
 
 
@@ -74,7 +82,7 @@ def invite_owner(study: Study) -> str:
     """A new owner's token, which replaces the last."""
     with study.db.write() as session:
         _revoke(session, None)
-        return _issue(session, None)
+        return issue(session, None)
 
 
 def find_rater(session: Session, name: str) -> Rater:
@@ -90,14 +98,10 @@ def revoke(study: Study, names: Sequence[str]) -> None:
         for name in names:
             rater = find_rater(session, name)
             _revoke(session, rater.id)
-            held = update(Place).where(Place.rater_id == rater.id, Place.free_at.is_not(None))
-            session.execute(held.values(rater_id=None, block_id=None, free_at=EMPTY))
+            free_places(session, Place.rater_id == rater.id, Place.free_at.is_not(None))
 
 
 def identify(study: Study, token: str) -> Visitor | None:
-    query = select(Invite.rater_id, Rater.name).outerjoin(Rater)
-    with study.db.read() as session:
-        found = session.execute(
-            query.where(Invite.token_hash == _digest(token), Invite.revoked_at.is_(None))
-        ).first()
-    return None if found is None else Visitor(found.rater_id, found.name or "")
+    with study.db.engine.connect() as connection:
+        found = connection.execute(_HOLDER, {"digest": digest(token)}).first()
+    return None if found is None else Visitor(found.rater_id)

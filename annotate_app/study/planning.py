@@ -14,6 +14,7 @@ from annotate_app.stats.design import LOOK_ALPHAS, MIN_PROMPTS, look_sizes
 from annotate_app.study import progress, sampling
 from annotate_app.study.design import Design, PlannedLook, Wave, current_plan
 from annotate_app.study.folder import Study
+from annotate_app.study.tasks import TASKS, task_named
 from db.models import Event, Image, Place, Plan, Prompt, Reference, Slot, System
 
 DEFAULT_PROMPTS = 200
@@ -26,6 +27,7 @@ MAX_RATERS = 100
 class PlanRequest:
     """Whatever is left unset takes its default, or keeps its value in an extension."""
 
+    task: str = "score"
     prompts: int | None = None
     raters: int | None = None
     systems: Sequence[str] = ()
@@ -40,6 +42,7 @@ class PlanRequest:
 
 @dataclass
 class PlanSummary:
+    task: str
     design: Design
     available: int = 0  # prompts that could have been drawn
     carried_over: int = 0  # places filled by blocks of a replaced plan
@@ -57,7 +60,13 @@ def systems_with_images(session: Session) -> list[str]:
 
 
 def check_request(study: Study, request: PlanRequest) -> None:
-    if (points := study.protocol.scale.size) > MAX_POINTS:
+    task = task_named(request.task)
+    scoring_only = (request.looks or 1) > 1 or request.boundary
+    if (request.task != "score" and scoring_only) or (request.compare and not task.compares):
+        raise AnnotateError(
+            "--looks and --boundary are for scoring, and --compare for scoring and side by side."
+        )
+    if request.task == "score" and (points := study.protocol.scale.size) > MAX_POINTS:
         raise AnnotateError(
             f"The protocol's scale has {points} points, and the rating page takes at most "
             f"{MAX_POINTS}. Give the scale a larger step."
@@ -71,7 +80,9 @@ def check_request(study: Study, request: PlanRequest) -> None:
 
 
 def wave_for(study: Study, session: Session, request: PlanRequest) -> tuple[Wave, str]:
-    known = systems_with_images(session)
+    known, task = systems_with_images(session), TASKS[request.task]
+    if not task.needs_images:
+        return Wave(systems=[], contrasts=[]), ""
     if not known:
         raise AnnotateError(
             "The study has no images to rate. Bring some in with: annotate-app import"
@@ -81,12 +92,15 @@ def wave_for(study: Study, session: Session, request: PlanRequest) -> tuple[Wave
     chosen = [name for name in known if name in request.systems or not request.systems]
     if left_out := [name for name in named if name in known and name not in chosen]:
         raise AnnotateError(f"{listing(left_out)} cannot be compared unless --systems includes it.")
+    if not task.compares:
+        return Wave(systems=chosen, contrasts=[]), ""
     contrasts, rule = choose_contrasts(chosen, study.settings.systems, request.compare)
     if contrasts and not request.systems:
         wanted = {*named, *(system for pair in contrasts for system in pair)}
         chosen = [name for name in chosen if name in wanted]
     boundaries = choose_boundaries(chosen, study.settings.systems, request.boundary)
-    return Wave(systems=chosen, contrasts=contrasts, boundaries=boundaries), rule
+    scored = request.task == "score"
+    return Wave(systems=chosen, contrasts=contrasts, boundaries=boundaries * scored), rule
 
 
 def spread_looks(prompts: int, number: int) -> list[PlannedLook]:
@@ -103,42 +117,32 @@ def draw(
     design = summary.design
     wave = design.waves[index]
     taken = set(session.scalars(select(Slot.prompt_id).filter_by(plan_id=plan.id, wave=index)))
-    pool = sampling.candidates(session, study.protocol, design, wave)
+    pool = sampling.candidates(session, study.protocol, TASKS[plan.task], design, wave)
     if not pool:
         raise AnnotateError(
-            f"No prompt of the {design.split} split has rows to score and images from both "
-            "systems of a contrast. Import more images, or choose others with --compare."
+            f"No prompt of the {design.split} split can be drawn, for lack of "
+            f"{TASKS[plan.task].lacking}. Import more, or choose other systems."
         )
     drawn = [one for one in pool if one.prompt_id not in taken][: max(0, wanted - len(taken))]
-    summary.carried_over += sampling.add_slots(
-        session, plan, index, len(taken), drawn, design.raters
-    )
+    if drawn:
+        newest = session.scalar(select(func.max(Image.id))) or 0
+        if taken and any(
+            s.image_id and s.image_id > wave.newest_image for c in pool for s in c.screens
+        ):
+            wave.mark_exploratory("prompts were imported after the sample was begun", from_look=1)
+        wave.newest_image = newest
+    carried = sampling.add_slots(session, plan, index, len(taken), drawn, design.raters)
+    summary.carried_over += carried
+    if carried:
+        wave.mark_exploratory("the plan was made after some of its ratings", from_look=1)
     summary.available = max(summary.available, len(pool))
-    rows = fmean(len(one.criterion_ids) for one in pool)
+    rows = fmean(one.rows for one in pool)
     summary.seconds_per_item = progress.SECONDS_TO_LOOK + progress.SECONDS_PER_ROW * rows
     return len(taken) + len(drawn)
 
 
-def finish(
-    session: Session, plan: Plan, summary: PlanSummary, request: PlanRequest, event: str
-) -> PlanSummary:
-    design, notes = summary.design, summary.notes
-    plan.settings = design.model_dump(mode="json")
-    session.add(Event(kind=event, plan_id=plan.id, details=plan.settings))
-    slots = [slot for wave in progress.slot_progress(session, plan).values() for slot in wave]
-    summary.items_left = sum(slot.items_left for slot in slots)
-    summary.items_per_prompt = sum(s.size * s.places for s in slots) / design.waves[0].prompts
-    if pace := progress.measured_pace(session):
-        summary.seconds_per_item, summary.pace_is_measured = pace, True
-
-    in_split = session.scalar(select(func.count()).where(Prompt.split == design.split)) or 0
-    if in_split > summary.available:
-        notes.append(
-            f"{count(in_split - summary.available, 'prompt')} cannot be drawn, for lack of images "
-            "from both systems of any contrast."
-        )
-    if (request.prompts or 0) > summary.available:
-        notes.append(f"{request.prompts:,} prompts were asked for; {summary.available:,} exist.")
+def _verdict_notes(design: Design) -> list[str]:
+    notes: list[str] = []
     if min(wave.prompts for wave in design.waves) < MIN_PROMPTS:
         notes.append(
             f"The sample is too small for verdicts, which need {MIN_PROMPTS} prompts. "
@@ -151,6 +155,31 @@ def finish(
     notes += {
         f"Verdicts are exploratory: {w.exploratory}.": 0 for w in design.waves if w.exploratory
     }
+    return notes
+
+
+def finish(
+    session: Session, plan: Plan, summary: PlanSummary, request: PlanRequest, event: str
+) -> PlanSummary:
+    design, notes = summary.design, summary.notes
+    plan.settings = design.model_dump(mode="json")
+    session.add(Event(kind=event, plan_id=plan.id, details=plan.settings))
+    slots = [slot for wave in progress.slot_progress(session, plan).values() for slot in wave]
+    summary.items_left = sum(slot.items_left for slot in slots)
+    summary.items_per_prompt = sum(s.size * s.places for s in slots) / design.waves[0].prompts
+    if pace := progress.measured_pace(session, plan.task):
+        summary.seconds_per_item, summary.pace_is_measured = pace, True
+
+    in_split = session.scalar(select(func.count()).where(Prompt.split == design.split)) or 0
+    if in_split > summary.available:
+        notes.append(
+            f"{count(in_split - summary.available, 'prompt')} cannot be drawn, for lack of "
+            f"{TASKS[plan.task].lacking}."
+        )
+    if (request.prompts or 0) > summary.available:
+        notes.append(f"{request.prompts:,} prompts were asked for; {summary.available:,} exist.")
+    if plan.task == "score":
+        notes += _verdict_notes(design)
     if request.dry_run:
         session.rollback()
     return summary
@@ -167,7 +196,7 @@ def end_plan(session: Session, plan: Plan, status: str) -> None:
 def make_plan(study: Study, request: PlanRequest, *, replace: bool = False) -> PlanSummary:
     check_request(study, request)
     with study.db.write() as session:
-        if old := current_plan(session):
+        if old := current_plan(session, request.task):
             if not replace:
                 raise AnnotateError(
                     "The study already has a plan. Pass --extend for more prompts or systems, or "
@@ -187,11 +216,9 @@ def make_plan(study: Study, request: PlanRequest, *, replace: bool = False) -> P
             waves=[wave],
             known_systems=systems_with_images(session),
         )
-        session.add(plan := Plan(task="score"))
+        session.add(plan := Plan(task=request.task))
         session.flush()
-        summary = PlanSummary(design)
+        summary = PlanSummary(request.task, design)
         size = draw(study, session, plan, summary, 0, request.prompts or DEFAULT_PROMPTS)
         wave.looks = spread_looks(size, request.looks or 1)
-        if summary.carried_over:
-            wave.mark_exploratory("the plan was made after some of its ratings", from_look=1)
         return finish(session, plan, summary, request, "replaced" if old else "planned")

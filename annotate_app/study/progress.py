@@ -4,12 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from statistics import median
 
-from sqlalchemy import select
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from annotate_app.study.design import PlannedLook, Wave
-from db.models import Block, Item, Judgment, Place, Plan, Prompt, Slot, utcnow
-from db.queries import is_latest
+from db.models import Block, Invite, Item, Judgment, Place, Plan, Prompt, Rater, Slot, utcnow
+from db.queries import is_latest_of_item
 
 SECONDS_TO_LOOK, SECONDS_PER_ROW = 5, 2.5  # assumed until enough ratings are timed
 _ENOUGH_TIMED = 20
@@ -25,13 +25,16 @@ class SlotProgress:
     prompt: str
     size: int
     loss: str | None
+    id: int
+    language: str
+    raters: set[int | None] = field(default_factory=set)  # who have finished it
     places: int = 0
     leased: int = 0
     finished_blocks: list[int] = field(default_factory=list)
 
     @property
     def complete(self) -> bool:
-        return len(self.finished_blocks) == self.places
+        return len(self.finished_blocks) >= self.places
 
     @property
     def settled(self) -> bool:
@@ -42,11 +45,24 @@ class SlotProgress:
         return 0 if self.settled else self.size * (self.places - len(self.finished_blocks))
 
 
+def _mark_unread(session: Session, slots: list[SlotProgress]) -> None:
+    """A prompt is lost while raters are free to take it but none of them reads its language."""
+    has_link = exists().where(Invite.rater_id == Rater.id, Invite.revoked_at.is_(None))
+    reads = dict(
+        session.execute(select(Rater.id, Rater.languages).where(has_link, ~Rater.excluded)).all()
+    )
+    for slot in slots if any(reads.values()) else ():
+        free = [own for rater_id, own in reads.items() if rater_id not in slot.raters]
+        unread = free and all(own and slot.language not in own for own in free)
+        if unread and not slot.settled and not slot.leased:
+            slot.loss = f"no rater is left who reads its language, {slot.language}"
+
+
 def slot_progress(session: Session, plan: Plan) -> dict[int, list[SlotProgress]]:
     """Each wave's prompts, in the plan's order."""
     query = (
-        select(Slot.wave, Prompt.key, Slot.size, Slot.loss)
-        .add_columns(Place.block_id, Place.free_at, Block.completed_at)
+        select(Slot.wave, Prompt.key, Slot.size, Slot.loss, Slot.id, Slot.language)
+        .add_columns(Place.rater_id, Place.block_id, Place.free_at, Block.completed_at)
         .select_from(Place)
         .join(Slot, Place.slot_id == Slot.id)
         .join(Prompt)
@@ -56,13 +72,15 @@ def slot_progress(session: Session, plan: Plan) -> dict[int, list[SlotProgress]]
     )
     now = utcnow()
     waves: dict[int, dict[str, SlotProgress]] = defaultdict(dict)
-    for wave, prompt, size, loss, block_id, free_at, completed_at in session.execute(query):
-        slot = waves[wave].setdefault(prompt, SlotProgress(prompt, size, loss))
+    for wave, prompt, *about, rater_id, block_id, free_at, completed_at in session.execute(query):
+        slot = waves[wave].setdefault(prompt, SlotProgress(prompt, *about))
         slot.places += 1
         if completed_at:
             slot.finished_blocks.append(block_id)
+            slot.raters.add(rater_id)
         elif block_id and free_at and free_at > now:
             slot.leased += 1
+    _mark_unread(session, [slot for slots in waves.values() for slot in slots.values()])
     return {wave: list(slots.values()) for wave, slots in waves.items()}
 
 
@@ -72,7 +90,7 @@ def looks_reached(wave: Wave, slots: list[SlotProgress]) -> list[PlannedLook]:
     return [look for look in wave.looks if look.prompts <= prefix]
 
 
-def losses(session: Session, plan: Plan) -> dict[str, str]:
+def losses(session: Session, plan: Plan, waves: dict[int, list[SlotProgress]]) -> dict[str, str]:
     """Prompts with an image that could not be rated, and why."""
     flagged = (
         select(Prompt.key, Judgment.flag)
@@ -81,11 +99,10 @@ def losses(session: Session, plan: Plan) -> dict[str, str]:
         .join(Place, Place.block_id == Item.block_id)
         .join(Slot, Place.slot_id == Slot.id)
         .join(Prompt)
-        .where(Place.plan_id == plan.id, Judgment.flag != "", is_latest())
+        .where(Place.plan_id == plan.id, Judgment.flag != "", is_latest_of_item())
     )
     found = {key: f"an image was flagged as {flag}" for key, flag in session.execute(flagged)}
-    lost = select(Prompt.key, Slot.loss).join(Slot).where(Slot.plan_id == plan.id)
-    found |= {key: str(why) for key, why in session.execute(lost.where(Slot.loss.is_not(None)))}
+    found |= {slot.prompt: slot.loss for wave in waves.values() for slot in wave if slot.loss}
     return dict(sorted(found.items()))
 
 

@@ -1,21 +1,54 @@
-"""Storing what a rater submitted: once, whole, and before any reply."""
+"""Storing what a rater submitted: once, whole, and before any reply.
+
+Every rater's every screen comes through here, so its statements are built once.
+"""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import exists, func, insert, select
-from sqlalchemy.orm import Session
+from pydantic import BaseModel, ConfigDict, Field, StrictFloat, StringConstraints
+from sqlalchemy import bindparam, exists, func, insert, select, update
+from sqlalchemy.orm import Session, aliased
 
-from annotate_app.protocol import Protocol
-from annotate_app.records import CANT_TELL, NOT_APPLICABLE, SCORED
+from annotate_app.records import SCORED
 from annotate_app.study import assignment
+from annotate_app.study.blocks import rows_of
 from annotate_app.study.folder import Study
 from annotate_app.study.progress import sitting_of
-from db.models import Answer, Block, Criterion, Item, Judgment, Place, Slot
+from annotate_app.study.tasks import TASKS
+from annotate_app.study.tasks.base import Row
+from db.models import Answer, Block, Item, Judgment, Place
 
 MAX_COMMENT = 5000
-Choice = float | Literal["not_applicable", "cant_tell"]
+NOTE = "note"  # the state of an answer that is words
+Choice = StrictFloat | Literal["not_applicable", "cant_tell"]
+Words = Annotated[str, StringConstraints(max_length=MAX_COMMENT)]
+
+_sibling = aliased(Item)
+_CONTEXT = (
+    select(
+        *(Item.id, Item.block_id, Item.image_id, Item.same_ids),
+        *(Block.task, Block.purpose, Block.criterion_ids, Block.completed_at),
+        select(Judgment.item_id).filter_by(uid=bindparam("uid")).scalar_subquery().label("stored"),
+        select(func.max(Judgment.revision))
+        .where(Judgment.item_id == Item.id)
+        .scalar_subquery()
+        .label("revision"),
+        exists().where(Place.block_id == Block.id).label("placed"),
+        exists()
+        .where(_sibling.block_id == Block.id, _sibling.id != Item.id)
+        .where(~exists().where(Judgment.item_id == _sibling.id))
+        .label("others_left"),
+    )
+    .join(Block, Item.block_id == Block.id)
+    .where(Item.token == bindparam("token"), Block.rater_id == bindparam("rater"))
+)
+_ADD_JUDGMENT = insert(Judgment).returning(Judgment.id)
+_ADD_ANSWERS = insert(Answer)
+_COMPLETE = (
+    update(Block).where(Block.id == bindparam("block")).values(completed_at=bindparam("now"))
+)
+_SETTLE = update(Place).where(Place.block_id == bindparam("block")).values(free_at=None)
 
 
 class Refused(Exception):
@@ -27,91 +60,87 @@ class Submission(BaseModel):
 
     id: str = Field(pattern=r"^[A-Za-z0-9_-]{8,64}$")  # chosen by the page, the same on each retry
     item: str = Field(pattern=r"^[0-9a-f]{1,64}$")
-    answers: dict[int, Choice]  # by criterion id
-    comment: str = Field(default="", max_length=MAX_COMMENT)
+    answers: dict[str, Choice]  # by row id
+    notes: dict[str, Words] = Field(default_factory=dict)
+    comment: Words = ""
     flag: Literal["", "broken", "unsafe"] = ""
-    seconds: float | None = Field(default=None, ge=0)
+    seconds: float | None = Field(default=None, ge=0, le=1e6)
 
 
-def may_not_apply(protocol: Protocol, row: Criterion) -> bool:
-    name = protocol.component_of(row.kind, row.key)
-    return name is not None and protocol.components[name].may_not_apply
+def _clean(words: str) -> str:
+    return words.replace("\x00", "").strip()
 
 
-def _check(study: Study, session: Session, block: Block, submission: Submission) -> None:
-    answers = submission.answers
-    if answers.keys() - set(block.criterion_ids):
-        raise Refused("An answer is for a row that this image does not have.")
-    if len(answers) < len(block.criterion_ids) and not submission.flag:
-        raise Refused("Every row needs an answer, unless the image is flagged.")
-    for row, choice in answers.items():
-        if choice == NOT_APPLICABLE:
-            if not may_not_apply(study.protocol, session.get_one(Criterion, row)):
-                raise Refused("This row always applies.")
-        elif not isinstance(choice, str) and not study.protocol.scale.has_point(choice):
-            raise Refused(f"{choice:g} is not on the scale.")
-
-
-def _store(
-    study: Study, session: Session, item: Item, block: Block, submission: Submission
-) -> None:
-    groups = session.get_one(Slot, block.slot_id).image_ids
-    identical = next(group for group in groups if group[0] == item.image_id)
-    revision = session.scalar(select(func.max(Judgment.revision)).filter_by(item_id=item.id)) or 0
-    for index, image_id in enumerate(identical):
-        judgment_id = session.scalar(
-            insert(Judgment).returning(Judgment.id),
-            {
-                "uid": f"{submission.id}+{index}" if index else submission.id,
-                "task": "score",
-                "rater_id": block.rater_id,
-                "item_id": item.id,
-                "image_id": image_id,
-                "same_as_id": item.image_id if index else None,
-                "sitting": sitting_of(study.uid, block.id),
-                "revision": revision + 1,
-                "comment": submission.comment.replace("\x00", "").strip(),
-                "flag": submission.flag,
-                "seconds": submission.seconds,
-            },
-        )
-        rows = [
-            {"state": choice, "value": None}
-            if choice in (NOT_APPLICABLE, CANT_TELL)
-            else {"state": SCORED, "value": choice}
-            for choice in submission.answers.values()
-        ]
-        if rows:
-            session.execute(
-                insert(Answer).execution_options(render_nulls=True),
-                [
-                    {"judgment_id": judgment_id, "criterion_id": criterion_id, **row}
-                    for criterion_id, row in zip(submission.answers, rows, strict=True)
-                ],
+def _answers(
+    study: Study, task: str, rows: list[Row], submission: Submission
+) -> list[dict[str, Any]]:
+    scales = study.remembered(("scales", task), lambda: TASKS[task].scales(study.protocol))
+    choices, notes, answers = dict(submission.answers), dict(submission.notes), []
+    for row in rows:
+        if row.scale:
+            if (choice := choices.pop(row.id, None)) is None:
+                if submission.flag:
+                    continue
+                raise Refused("Every row needs an answer, unless the screen is flagged.")
+            if all(choice != option.value for option in scales[row.scale]):
+                raise Refused(f"{choice} is not one of this row's answers.")
+            state, value, note = (
+                (choice, None, "") if isinstance(choice, str) else (SCORED, choice, "")
             )
+        elif note := _clean(notes.pop(row.id, "")):
+            if row.choices and note not in dict(row.choices):
+                raise Refused("That is not one of this note's choices.")
+            state, value = NOTE, None
+        else:
+            continue
+        about = {"criterion_id": row.criterion_id, "question": row.question}
+        answers.append({**about, "state": state, "value": value, "note": note})
+    if choices or notes:
+        raise Refused("An answer is for a row that this screen does not have.")
+    return answers
 
 
 def record(
     study: Study, session: Session, rater_id: int, submission: Submission, now: datetime
 ) -> bool:
     """Store the judgment, whatever became of its lease. False if its block went to another."""
-    theirs = select(Item, Block).join(Block).where(Block.rater_id == rater_id)
-    found = session.execute(theirs.where(Item.token == submission.item)).first()
-    if found is None:
-        raise Refused("This image was not given to you.")
-    item, block = found
-    stored = session.execute(select(Judgment.item_id).filter_by(uid=submission.id)).first()
-    if stored:
-        if stored.item_id != item.id:
+    session.flush()
+    execute = session.connection().execute
+    item = execute(
+        _CONTEXT, {"token": submission.item, "rater": rater_id, "uid": submission.id}
+    ).first()
+    if item is None:
+        raise Refused("This screen was not given to you.")
+    held = bool(item.placed) or item.purpose != "plan"
+    if item.stored is not None:
+        if item.stored != item.id:
             raise Refused("This id already belongs to another rating.")
-        return bool(session.scalar(select(exists().where(Place.block_id == block.id))))
+        return held
 
-    _check(study, session, block, submission)
-    _store(study, session, item, block, submission)
-    unanswered = exists().where(
-        Item.block_id == block.id, ~exists().where(Judgment.item_id == Item.id)
+    answers = _answers(
+        study, item.task, rows_of(study, session, item.task, item.criterion_ids), submission
     )
-    if not block.completed_at and not session.scalar(select(unanswered)):
-        block.completed_at = now
+    for index, image_id in enumerate([item.image_id, *item.same_ids]):
+        judgment = {
+            "uid": f"{submission.id}+{index}" if index else submission.id,
+            "task": item.task if item.purpose == "plan" else item.purpose,
+            "rater_id": rater_id,
+            "item_id": item.id,
+            "image_id": image_id,
+            "same_as_id": item.image_id if index else None,
+            "sitting": sitting_of(study.uid, item.block_id),
+            "revision": (item.revision or 0) + 1,
+            "comment": _clean(submission.comment),
+            "flag": submission.flag,
+            "seconds": submission.seconds,
+        }
+        judgment_id = execute(_ADD_JUDGMENT, judgment).scalar_one()
+        if answers:
+            execute(_ADD_ANSWERS, [{"judgment_id": judgment_id, **answer} for answer in answers])
+    if not (item.completed_at or item.others_left):
+        execute(_COMPLETE, {"block": item.block_id, "now": now})
+        execute(_SETTLE, {"block": item.block_id})
     assignment.renew(session, rater_id, now)
-    return assignment.hold(session, block, now)
+    return held or assignment.regain(
+        session, session.get_one(Block, item.block_id, populate_existing=True), now
+    )

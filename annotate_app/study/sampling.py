@@ -1,7 +1,7 @@
 """Drawing a plan's prompts, and freezing what each will show."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import zip_longest
@@ -11,99 +11,135 @@ from sqlalchemy.orm import Session
 
 from annotate_app.protocol import Protocol
 from annotate_app.stats.design import lottery
-from annotate_app.study.criteria import rows_to_show
+from annotate_app.study import languages
 from annotate_app.study.design import Design, Wave
-from db.models import Block, Criterion, File, Image, Place, Plan, Prompt, Reference, Slot, System
+from annotate_app.study.tasks.base import Material, Screen, Task
+from db.models import (
+    Block,
+    Criterion,
+    File,
+    Image,
+    Place,
+    Plan,
+    Prompt,
+    Rater,
+    Reference,
+    Slot,
+    System,
+)
 
 EMPTY = datetime(1970, 1, 1)  # the `free_at` of a place that nobody holds
 MAX_POOLED = 4
+
+_Distinct = dict[object, Reference]  # by content
 
 
 @dataclass(frozen=True)
 class Candidate:
     prompt_id: int
-    image_ids: list[list[int]]
+    language: str
+    screens: list[Screen]
     reference_ids: list[int]
     criterion_ids: list[int]
+    rows: int
 
 
-def _references(session: Session, design: Design) -> dict[int, list[Reference]]:
-    """Each prompt's references: its own, then retrievals taken in turn from each system."""
-    own: dict[int, dict[object, Reference]] = defaultdict(dict)
-    found: dict[int, dict[int, list[tuple[object, Reference]]]] = defaultdict(dict)
-    query = select(Reference, File.pixels).outerjoin(File).where(~Reference.retired)
-    for reference, pixels in session.execute(query.order_by(Reference.position)):
-        content: object = pixels or (reference.title, reference.text)
-        if reference.kind == "picture" and not pixels:
-            continue
-        if reference.system_id is None:
-            own[reference.prompt_id].setdefault(content, reference)
-        elif design.references == "pooled":
-            by_system = found[reference.prompt_id]
-            by_system.setdefault(reference.system_id, []).append((content, reference))
-    shown = defaultdict(list, {prompt: list(kept.values()) for prompt, kept in own.items()})
-    for prompt_id, by_system in found.items():
-        pool: dict[object, Reference] = {}
-        for turn in zip_longest(*by_system.values()):
-            for content, reference in filter(None, turn):
-                if content not in own[prompt_id] and len(pool) < MAX_POOLED:
-                    pool.setdefault(content, reference)
-        # The order must not tell which system found which.
-        order = sorted(pool, key=lambda content: lottery(design.seed, str(content)))
-        shown[prompt_id] += [pool[content] for content in order]
-    return shown
-
-
-def candidates(session: Session, protocol: Protocol, design: Design, wave: Wave) -> list[Candidate]:
-    """The split's prompts that can serve the wave, in seeded order. Scores play no part."""
-    query = (
-        select(Prompt.id, Prompt.key, System.name, Image.sample, Image.id, File.pixels)
-        .select_from(Image)
-        .join(Prompt)
-        .join(System)
-        .join(File)
-        .where(Prompt.split == design.split, System.name.in_(wave.systems))
-    )
-    samples: dict[tuple[int, str], dict[str, list[tuple[bytes, int, str]]]] = defaultdict(dict)
-    for prompt_id, key, system, sample, image_id, pixels in session.execute(query):
-        ticket = lottery(design.seed, key, system, sample)
-        samples[prompt_id, key].setdefault(system, []).append((ticket, image_id, pixels))
-    criteria: dict[int | None, list[Criterion]] = defaultdict(list)
-    for row in session.scalars(select(Criterion).filter_by(status="current")):
-        criteria[row.prompt_id].append(row)
-    references = _references(session, design)
-
-    compared = {system for pair in wave.contrasts for system in pair}
-    compared |= {system for boundary in wave.boundaries for system in boundary}
-    found = []
-    for prompt_id, key in sorted(samples, key=lambda prompt: lottery(design.seed, prompt[1])):
-        by_system = samples[prompt_id, key]
-        serves_contrast = any(a in by_system and b in by_system for a, b in wave.contrasts)
-        kinds = {reference.kind for reference in references[prompt_id]}
-        rows = rows_to_show(protocol, criteria[prompt_id] + criteria[None], kinds)
-        if rows and (serves_contrast or by_system.keys() - compared):
-            identical = defaultdict(list)
-            for _, image_id, pixels in (min(by_system[s]) for s in wave.systems if s in by_system):
-                identical[pixels].append(image_id)
-            shown = [reference.id for reference in references[prompt_id]]
-            found.append(Candidate(prompt_id, [*identical.values()], shown, [r.id for r in rows]))
+def showable_references(session: Session) -> dict[int, dict[str | None, _Distinct]]:
+    """By prompt, then by the system that retrieved them; None for the benchmark's own."""
+    found: dict[int, dict[str | None, _Distinct]] = defaultdict(lambda: defaultdict(dict))
+    query = select(Reference, File.pixels, System.name).outerjoin(File).outerjoin(System)
+    query = query.where(~Reference.retired).order_by(Reference.position, Reference.id)
+    for reference, pixels, system in session.execute(query):
+        if pixels or reference.kind == "passage":
+            content = pixels or ("" if system else reference.title, reference.text)
+            found[reference.prompt_id][system].setdefault(content, reference)
     return found
 
 
+def _pooled(by_system: dict[str | None, _Distinct], seed: int) -> list[Reference]:
+    """A few retrievals, taken in turn from each system."""
+    pool: _Distinct = {}
+    for turn in zip_longest(*(own.items() for system, own in by_system.items() if system)):
+        for content, reference in filter(None, turn):
+            if content not in by_system[None] and len(pool) < MAX_POOLED:
+                pool.setdefault(content, reference)
+    # The order must not tell which system found which.
+    return [pool[content] for content in sorted(pool, key=lambda one: lottery(seed, str(one)))]
+
+
+def _drawn_samples(
+    session: Session, seed: int, systems: Sequence[str]
+) -> dict[int, dict[str, tuple[int, str]]]:
+    query = select(Prompt.id, Prompt.key, System.name, Image.sample, Image.id, File.pixels)
+    query = query.select_from(Image).join(Prompt).join(System).join(File)
+    rows = session.execute(query.where(System.name.in_(systems)))
+    drawn: dict[int, dict[str, tuple[int, str]]] = defaultdict(dict)
+    for prompt_id, _, system, _, image_id, pixels in sorted(
+        rows, key=lambda row: (systems.index(row[2]), lottery(seed, *row[1:4]))
+    ):
+        drawn[prompt_id].setdefault(system, (image_id, pixels))
+    return drawn
+
+
+def candidates(
+    session: Session, protocol: Protocol, task: Task, design: Design, wave: Wave
+) -> list[Candidate]:
+    """The split's prompts that can serve the wave, in seeded order. Scores play no part."""
+    images, references = (
+        _drawn_samples(session, design.seed, wave.systems),
+        showable_references(session),
+    )
+    criteria: dict[int | None, list[Criterion]] = defaultdict(list)
+    for row in session.scalars(select(Criterion).filter_by(status="current")):
+        criteria[row.prompt_id].append(row)
+    query = select(Prompt.id, Prompt.key, Prompt.text, Prompt.tags).filter_by(split=design.split)
+
+    found = []
+    for prompt_id, _, text, tags in sorted(
+        session.execute(query), key=lambda p: lottery(design.seed, p.key)
+    ):
+        by_system = references[prompt_id]
+        shown = list(by_system[None].values())
+        if design.references == "pooled" and not task.reveals:
+            shown += _pooled(by_system, design.seed)
+        retrieved = {name: [r.id for r in own.values()] for name, own in by_system.items() if name}
+        screens = task.screens(Material(images[prompt_id], retrieved), wave)
+        frozen = task.criteria(
+            protocol, criteria[prompt_id] + criteria[None], {r.kind for r in shown}
+        )
+        if screens and (rows := sum(bool(row.scale) for row in task.rows(protocol, frozen))):
+            ids = [reference.id for reference in shown], [row.id for row in frozen]
+            found.append(Candidate(prompt_id, languages.of_prompt(text, tags), screens, *ids, rows))
+    return found
+
+
+def screens_of(slot: Slot) -> list[Screen]:
+    return [Screen(**screen) for screen in slot.screens]
+
+
+def _content(screens: Iterable[Screen]) -> set[tuple[int | None, ...]]:
+    return {
+        (image_id, screen.other_image_id, screen.reference_id)
+        for screen in screens
+        for image_id in (screen.image_id, *screen.same_ids)
+    }
+
+
 def _finished_blocks(session: Session, plan: Plan) -> dict[int, list[tuple[Block, Slot]]]:
-    query = select(Block, Slot).join(Slot).join(Plan).order_by(Block.completed_at)
-    query = query.where(Plan.task == plan.task, Plan.id != plan.id, Block.completed_at.is_not(None))
+    query = (
+        select(Block, Slot).join(Slot).join(Rater).where(Block.task == plan.task, ~Rater.excluded)
+    )
+    query = query.where(Slot.plan_id != plan.id, Block.completed_at.is_not(None))
     finished = defaultdict(list)
-    for block, slot in session.execute(query):
+    for block, slot in session.execute(query.order_by(Block.completed_at)):
         finished[slot.prompt_id].append((block, slot))
     return finished
 
 
 def _covers(block: Block, slot: Slot, candidate: Candidate) -> bool:
-    rated = {image for group in slot.image_ids for image in group}
     return (
-        all(rated.issuperset(group) for group in candidate.image_ids)
-        and slot.reference_ids == candidate.reference_ids
+        _content(screens_of(slot)) >= _content(candidate.screens)
+        and block.reference_ids == candidate.reference_ids
         and block.criterion_ids == candidate.criterion_ids
     )
 
@@ -121,9 +157,10 @@ def add_slots(
             wave=wave,
             position=position,
             prompt_id=candidate.prompt_id,
-            image_ids=candidate.image_ids,
+            language=candidate.language,
+            screens=[screen._asdict() for screen in candidate.screens],
             reference_ids=candidate.reference_ids,
-            size=len(candidate.image_ids),
+            size=len(candidate.screens),
         )
         for position, candidate in enumerate(drawn, start)
     ]

@@ -16,6 +16,13 @@ class JudgeSettings(Edited):
     family: str | None = None
 
 
+class QualitySettings(Edited):
+    gold_every: int = Field(default=10, ge=1)  # blocks, while unseen gold remains
+    repeat_every: int = Field(default=0, ge=0)  # blocks; 0 for no repeats
+    pass_mark: float = Field(default=0.7, ge=0, le=1)  # share of rows that must be close enough
+    tolerance: float | None = Field(default=None, ge=0)  # by default, one step of the scale
+
+
 class Settings(Edited):
     protocol: str = "searchgen"
     title: str = ""
@@ -24,6 +31,8 @@ class Settings(Edited):
     margin: float = Field(default=2, gt=0)
     epsilon: float = Field(default=5, gt=0)
     seed: int = Field(default=0, ge=0)
+    consent: str = ""
+    quality: QualitySettings = QualitySettings()
     base_url: str | None = None
     database_url: str | None = None
 

@@ -1,53 +1,55 @@
 """Everything that a rater's browser is told. Nothing here names a system, a file or a score
-that someone else gave: blindness is decided in this module."""
+that a judge or another rater gave: blindness is decided in this module."""
 
-from datetime import datetime
 from typing import Any
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotate_app.protocol import Protocol
-from annotate_app.records import CANT_TELL, NOT_APPLICABLE, SCORED
-from annotate_app.study.assignment import work_ahead
-from annotate_app.study.recording import may_not_apply
-from db.models import Answer, Block, Criterion, File, Image, Item, Judgment, Prompt, Reference, Slot
+from annotate_app.records import SCORED
+from annotate_app.study.blocks import rows_of
+from annotate_app.study.folder import Study
+from annotate_app.study.recording import NOTE
+from annotate_app.study.tasks import TASKS
+from annotate_app.study.tasks.base import Row
+from db.models import (
+    Answer,
+    Block,
+    Criterion,
+    File,
+    GoldAnswer,
+    Image,
+    Item,
+    Judgment,
+    Prompt,
+    Reference,
+)
 
 HISTORY = 5  # finished blocks that a rater can go back to after a reload
-_HALF_KEYS = "qwerty"
-_POSITION_KEYS = "1234567890x"
+_ANNOUNCED = {"practice": "Practice", "qualification": "Qualification round"}  # the rest are silent
+_ROW_FIELDS = ("id", "text", "scale", "group", "label", "key", "choices")
 
 Json = dict[str, Any]
-
-_NOT_APPLICABLE = {"value": NOT_APPLICABLE, "label": "n/a", "key": "n", "meaning": "Not applicable"}
-_UNSURE = {"value": CANT_TELL, "label": "?", "key": "u", "meaning": "Can't tell"}
-
-
-def scale_keys(points: list[float]) -> list[str]:
-    """Whole scores are their digit, and half points the letter below; else keys go by position."""
-    usual = {float(digit): str(digit) for digit in range(10)} | {10.0: "x"}
-    usual |= {index + 0.5: key for index, key in enumerate(_HALF_KEYS)}
-    if all(point in usual for point in points):
-        return [usual[point] for point in points]
-    return list(_POSITION_KEYS[: len(points)])
 
 
 def task_views(protocol: Protocol) -> Json:
     """Each task's instructions, and the sets of answers that its rows offer."""
-    points = protocol.scale.points
-    scores = [
-        {
-            "value": point,
-            "label": f"{point:g}",
-            "key": key,
-            "meaning": protocol.anchors.get(point, ""),
+    return {
+        name: {
+            "instructions": task.instructions(protocol),
+            "labels": task.labels,
+            "scales": {
+                scale: [option._asdict() for option in options]
+                for scale, options in task.scales(protocol).items()
+            },
         }
-        for point, key in zip(points, scale_keys(points), strict=False)
-    ]
-    scales = {"score": [*scores, _UNSURE]}
-    if any(part.may_not_apply for part in protocol.components.values()):
-        scales["score_or_na"] = [*scores, _NOT_APPLICABLE, _UNSURE]
-    return {"score": {"instructions": protocol.instructions.strip(), "scales": scales}}
+        for name, task in TASKS.items()
+    }
+
+
+def _choice(answer: Answer | GoldAnswer) -> float | str | None:
+    return answer.value if answer.state == SCORED else answer.state
 
 
 def _own_ratings(session: Session, block: Block) -> dict[int | None, Json]:
@@ -57,12 +59,16 @@ def _own_ratings(session: Session, block: Block) -> dict[int | None, Json]:
     )
     latest = {judgment.item_id: judgment for judgment in revisions}
     ratings: dict[int, Json] = {
-        j.id: {"answers": {}, "comment": j.comment, "flag": j.flag} for j in latest.values()
+        j.id: {"answers": {}, "notes": {}, "comment": j.comment, "flag": j.flag}
+        for j in latest.values()
     }
     if ratings:
         for answer in session.scalars(select(Answer).where(Answer.judgment_id.in_(ratings))):
-            choice = answer.value if answer.state == SCORED else answer.state
-            ratings[answer.judgment_id]["answers"][str(answer.criterion_id)] = choice
+            row = Row("", criterion_id=answer.criterion_id, question=answer.question).id
+            part, given = (
+                ("notes", answer.note) if answer.state == NOTE else ("answers", _choice(answer))
+            )
+            ratings[answer.judgment_id][part][row] = given
     return {item_id: ratings[judgment.id] for item_id, judgment in latest.items()}
 
 
@@ -76,42 +82,55 @@ def _reference_view(reference: Reference, url: str) -> Json:
     }
 
 
-def _row_view(protocol: Protocol, row: Criterion) -> Json:
-    component = protocol.component_of(row.kind, row.key)
+def _feedback(session: Session, block: Block, item: Item) -> Json:
+    """The owner's answers to a practice image, for the page to show once the rater has tried."""
+    shown = select(Criterion.key, Criterion.id).where(Criterion.id.in_(block.criterion_ids))
+    ids = dict(session.execute(shown).all())
+    gold = (
+        select(Criterion.key, GoldAnswer)
+        .join(GoldAnswer)
+        .where(GoldAnswer.image_id == item.image_id)
+    )
     return {
-        "id": str(row.id),
-        "group": protocol.label_of(component) if component and row.kind != "generic" else "",
-        "label": row.label,
-        "text": row.text,
-        "scale": "score_or_na" if may_not_apply(protocol, row) else "score",
+        str(ids[key]): {"value": _choice(answer), "why": answer.feedback}
+        for key, answer in session.execute(gold)
+        if key in ids
     }
 
 
-def block_view(session: Session, protocol: Protocol, block: Block) -> Json:
-    slot = session.get_one(Slot, block.slot_id)
-    found = session.scalars(select(Criterion).where(Criterion.id.in_(block.criterion_ids)))
-    rows = {row.id: row for row in found}
+def _item_view(session: Session, block: Block, item: Item, rating: Json | None) -> Json:
+    found = session.get_one(Reference, item.reference_id) if item.reference_id else None
+    panels = [item.image_id, item.other_image_id or (found and found.kind == "picture")]
+    view = {
+        "id": item.token,
+        "images": [f"api/items/{item.token}/images/{i}" for i, panel in enumerate(panels) if panel],
+        "passage": found.text or found.title if found and found.kind == "passage" else None,
+        "rating": rating,
+    }
+    return view | (
+        {"feedback": _feedback(session, block, item)} if block.purpose == "practice" else {}
+    )
+
+
+def block_view(study: Study, session: Session, block: Block) -> Json:
     items = session.scalars(select(Item).filter_by(block_id=block.id).order_by(Item.position)).all()
     ratings = _own_ratings(session, block)
     return {
         "id": block.token,
-        "task": "score",
-        "prompt": session.scalar(select(Prompt.text).filter_by(id=slot.prompt_id)),
+        "task": block.task,
+        "round": _ANNOUNCED.get(block.purpose, ""),
+        "prompt": session.scalar(select(Prompt.text).filter_by(id=block.prompt_id)),
         "references": [
             _reference_view(
                 session.get_one(Reference, id_), f"api/blocks/{block.token}/references/{index}"
             )
-            for index, id_ in enumerate(slot.reference_ids)
+            for index, id_ in enumerate(block.reference_ids)
         ],
-        "rows": [_row_view(protocol, rows[id_]) for id_ in block.criterion_ids],
-        "items": [
-            {
-                "id": i.token,
-                "images": [f"api/items/{i.token}/images/0"],
-                "rating": ratings.get(i.id),
-            }
-            for i in items
+        "rows": [
+            {name: getattr(row, name) for name in _ROW_FIELDS}
+            for row in rows_of(study, session, block.task, block.criterion_ids)
         ],
+        "items": [_item_view(session, block, item, ratings.get(item.id)) for item in items],
     }
 
 
@@ -130,21 +149,22 @@ def items_rated(session: Session, rater_id: int) -> int:
     )
 
 
-def ahead(session: Session, rater_id: int, now: datetime) -> Json:
-    return dict(zip(("items", "more", "others"), work_ahead(session, rater_id, now), strict=True))
-
-
 def item_file(session: Session, rater_id: int, token: str, index: int) -> File | None:
-    if index not in (0, 1):
+    item = session.scalar(
+        select(Item).join(Block).where(Item.token == token, Block.rater_id == rater_id)
+    )
+    if item is None or index not in (0, 1):
         return None
-    shown = Item.other_image_id if index else Item.image_id
-    query = select(File).join(Image).join(Item, shown == Image.id).join(Block)
-    return session.scalar(query.where(Item.token == token, Block.rater_id == rater_id))
+    if index and item.reference_id:
+        return session.scalar(select(File).join(Reference).where(Reference.id == item.reference_id))
+    shown = item.other_image_id if index else item.image_id
+    return session.scalar(select(File).join(Image).where(Image.id == shown))
 
 
 def reference_file(session: Session, rater_id: int, token: str, index: int) -> File | None:
-    query = select(Slot.reference_ids).join(Block)
-    shown = session.scalar(query.where(Block.token == token, Block.rater_id == rater_id)) or []
+    shown = (
+        session.scalar(select(Block.reference_ids).filter_by(token=token, rater_id=rater_id)) or []
+    )
     if not 0 <= index < len(shown):
         return None
     return session.scalar(select(File).join(Reference).where(Reference.id == shown[index]))

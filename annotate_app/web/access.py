@@ -10,6 +10,7 @@ from annotate_app.study import invites
 from annotate_app.study.folder import Study
 
 Role = Literal["rater", "owner"]
+PATHS: dict[Role, str] = {"rater": "rate", "owner": "owner"}  # where each one's page is mounted
 _A_YEAR = 365 * 24 * 3600
 
 

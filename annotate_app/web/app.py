@@ -6,21 +6,19 @@ from pathlib import Path
 import gradio as gr
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
+from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from annotate_app.study import invites
 from annotate_app.study.assignment import TryLater
 from annotate_app.study.folder import Study
 from annotate_app.study.recording import Refused
-from annotate_app.web import dashboard, downloads, rating_api
-from annotate_app.web.access import Access, Role
-from annotate_app.web.gate import MOUNTS, Gate, helpful_page
+from annotate_app.web import dashboard, downloads, entrance, rating_api
+from annotate_app.web.access import PATHS, Access, Role
+from annotate_app.web.gate import Gate
 
 _HERE = Path(__file__).parent
-_PATHS = {role: name for name, role in MOUNTS.items()}
 _log = logging.getLogger("annotate_app")
 
 
@@ -37,7 +35,7 @@ def _mount(app: FastAPI, blocks: gr.Blocks, role: Role, head: str) -> None:
     gr.mount_gradio_app(
         app,
         blocks,
-        f"/{_PATHS[role]}",
+        f"/{PATHS[role]}",
         theme=gr.themes.Base(
             primary_hue="blue", font=["system-ui", "sans-serif"], font_mono=["monospace"]
         ),
@@ -74,27 +72,11 @@ def create_app(study: Study, address: str) -> FastAPI:
     app.add_middleware(Gate, access=access)
     _explain_errors(app)
 
-    # Redirects are relative, so that they hold behind a path prefix.
-    @app.get("/")
-    def home(request: Request) -> Response:
-        for role, path in _PATHS.items():
-            if access.visitor(request, role):
-                return RedirectResponse(f"{path}/", 303)
-        return helpful_page("rater", 200)
-
     @app.get("/favicon.ico")
     def icon() -> Response:
         return FileResponse(_HERE / "static" / "icon.svg")
 
-    @app.get("/join/{token}")
-    def join(request: Request, token: str) -> Response:
-        if (visitor := invites.identify(study, token)) is None:
-            return helpful_page("rater", 403)
-        role: Role = "owner" if visitor.rater_id is None else "rater"
-        response = RedirectResponse(f"../{_PATHS[role]}/", 303)
-        access.remember(request, response, role, token)
-        return response
-
+    app.include_router(entrance.router(study, access))
     app.include_router(rating_api.router(study, access))
     app.include_router(downloads.router(study, access))
     app.mount("/static", StaticFiles(directory=_HERE / "static"))

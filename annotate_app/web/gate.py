@@ -1,19 +1,18 @@
 """What every request passes before any route, Gradio's own included."""
 
-from pathlib import Path
 from urllib.parse import urlsplit
 
-from jinja2 import Template
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from annotate_app.web.access import Access, Role
+from annotate_app.web.access import PATHS, Access
+from annotate_app.web.notices import helpful_page
 
 MAX_BODY = 256 * 1024
-MOUNTS: dict[str, Role] = {"rate": "rater", "owner": "owner"}
+MOUNTS = {path: role for role, path in PATHS.items()}
 # All that a rater's page needs of Gradio. Its API, uploads and file cache are not among them.
 _RATER_PATHS = ("", "assets", "static", "theme.css", "config", "favicon.ico", "manifest.json")
 _HEADERS = {
@@ -24,26 +23,6 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
-_NOTICE = Template(
-    (Path(__file__).parent / "templates" / "notice.html").read_text(encoding="utf-8"),
-    autoescape=True,
-)
-_HELP = {
-    "rater": (
-        "You need your personal link",
-        "Open the link that the study's owner sent you. If it has stopped working, ask them for a "
-        "new one: everything that you have rated is kept.",
-    ),
-    "owner": (
-        "You need the owner's link",
-        "The serve command prints it when it starts. Each start makes a new one.",
-    ),
-}
-
-
-def helpful_page(role: Role, status: int = 401) -> Response:
-    title, text = _HELP[role]
-    return HTMLResponse(_NOTICE.render(title=title, text=text), status)
 
 
 def _is_cross_site(connection: HTTPConnection) -> bool:

@@ -45,9 +45,9 @@ def router(study: Study, access: Access) -> APIRouter:
                 "rater": rater_id,
                 "tasks": views.task_views(study.protocol),
                 "maxComment": MAX_COMMENT,
-                "blocks": [views.block_view(db, study.protocol, block) for block in blocks],
+                "blocks": [views.block_view(study, db, block) for block in blocks],
                 "rated": views.items_rated(db, rater_id),
-                "ahead": views.ahead(db, rater_id, utcnow()),
+                "ahead": vars(assignment.work_ahead(study, db, rater_id, utcnow())),
             }
 
     @api.post("/claim")
@@ -58,8 +58,8 @@ def router(study: Study, access: Access) -> APIRouter:
             block = assignment.claim(study, db, rater_id, utcnow(), have.blocks)
         with study.db.read() as db:
             return {
-                "block": block and views.block_view(db, study.protocol, block),
-                "ahead": views.ahead(db, rater_id, utcnow()),
+                "block": block and views.block_view(study, db, block),
+                "ahead": vars(assignment.work_ahead(study, db, rater_id, utcnow())),
             }
 
     @api.post("/judgments")

@@ -6,7 +6,7 @@ from alembic import op
 revision = "0001"
 down_revision = None
 
-APPEND_ONLY = ("judgments", "answers", "events")
+APPEND_ONLY = ("judgments", "answers", "events", "adjudications")
 
 
 def _forbid_changes() -> None:
@@ -30,6 +30,20 @@ def _forbid_changes() -> None:
 
 
 def upgrade() -> None:
+    op.create_table(
+        "crowds",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("token_hash", sa.Text(), nullable=False),
+        sa.Column("places", sa.Integer(), nullable=False),
+        sa.Column("quota", sa.Integer(), nullable=True),
+        sa.Column("consent", sa.Text(), nullable=False),
+        sa.Column("code", sa.Text(), nullable=False),
+        sa.Column("languages", sa.JSON(), nullable=False),
+        sa.Column("closed", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_crowds")),
+        sa.UniqueConstraint("token_hash", name=op.f("uq_crowds_token_hash")),
+    )
     op.create_table(
         "files",
         sa.Column("sha256", sa.Text(), nullable=False),
@@ -58,9 +72,6 @@ def upgrade() -> None:
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.CheckConstraint(
             "status IN ('active', 'closed', 'replaced')", name=op.f("ck_plans_status")
-        ),
-        sa.CheckConstraint(
-            "task IN ('score', 'compare', 'checklist', 'retrieval')", name=op.f("ck_plans_task")
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_plans")),
     )
@@ -92,16 +103,6 @@ def upgrade() -> None:
         sa.Column("content", sa.JSON(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_protocol_versions")),
-    )
-    op.create_table(
-        "raters",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("simulated", sa.Boolean(), nullable=False),
-        sa.Column("details", sa.JSON(), nullable=False),
-        sa.Column("created_at", sa.DateTime(), nullable=False),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_raters")),
-        sa.UniqueConstraint("name", name=op.f("uq_raters_name")),
     )
     op.create_table(
         "study_identity",
@@ -149,18 +150,6 @@ def upgrade() -> None:
         )
 
     op.create_table(
-        "events",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("plan_id", sa.Integer(), nullable=True),
-        sa.Column("rater_id", sa.Integer(), nullable=True),
-        sa.Column("details", sa.JSON(), nullable=False),
-        sa.Column("created_at", sa.DateTime(), nullable=False),
-        sa.ForeignKeyConstraint(["plan_id"], ["plans.id"], name=op.f("fk_events_plan_id")),
-        sa.ForeignKeyConstraint(["rater_id"], ["raters.id"], name=op.f("fk_events_rater_id")),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_events")),
-    )
-    op.create_table(
         "images",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("prompt_id", sa.Integer(), nullable=False),
@@ -180,20 +169,6 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("images", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_images_system_id"), ["system_id"], unique=False)
-
-    op.create_table(
-        "invites",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("rater_id", sa.Integer(), nullable=True),
-        sa.Column("token_hash", sa.Text(), nullable=False),
-        sa.Column("created_at", sa.DateTime(), nullable=False),
-        sa.Column("revoked_at", sa.DateTime(), nullable=True),
-        sa.ForeignKeyConstraint(["rater_id"], ["raters.id"], name=op.f("fk_invites_rater_id")),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_invites")),
-        sa.UniqueConstraint("token_hash", name=op.f("uq_invites_token_hash")),
-    )
-    with op.batch_alter_table("invites", schema=None) as batch_op:
-        batch_op.create_index(batch_op.f("ix_invites_rater_id"), ["rater_id"], unique=False)
 
     op.create_table(
         "prompt_references",
@@ -227,13 +202,30 @@ def upgrade() -> None:
         )
 
     op.create_table(
+        "raters",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("simulated", sa.Boolean(), nullable=False),
+        sa.Column("languages", sa.JSON(), nullable=False),
+        sa.Column("excluded", sa.Boolean(), nullable=False),
+        sa.Column("admitted", sa.Boolean(), nullable=False),
+        sa.Column("crowd_id", sa.Integer(), nullable=True),
+        sa.Column("worker", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["crowd_id"], ["crowds.id"], name=op.f("fk_raters_crowd_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_raters")),
+        sa.UniqueConstraint("name", name=op.f("uq_raters_name")),
+        sa.UniqueConstraint("worker", name=op.f("uq_raters_worker")),
+    )
+    op.create_table(
         "slots",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("plan_id", sa.Integer(), nullable=False),
         sa.Column("wave", sa.Integer(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
         sa.Column("prompt_id", sa.Integer(), nullable=False),
-        sa.Column("image_ids", sa.JSON(), nullable=False),
+        sa.Column("language", sa.Text(), nullable=False),
+        sa.Column("screens", sa.JSON(), nullable=False),
         sa.Column("reference_ids", sa.JSON(), nullable=False),
         sa.Column("size", sa.Integer(), nullable=False),
         sa.Column("loss", sa.Text(), nullable=True),
@@ -248,14 +240,35 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_slots_prompt_id"), ["prompt_id"], unique=False)
 
     op.create_table(
+        "adjudications",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("image_id", sa.Integer(), nullable=False),
+        sa.Column("criterion_id", sa.Integer(), nullable=True),
+        sa.Column("ruling", sa.Text(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["criterion_id"], ["criteria.id"], name=op.f("fk_adjudications_criterion_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["image_id"], ["images.id"], name=op.f("fk_adjudications_image_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_adjudications")),
+    )
+    op.create_table(
         "blocks",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("token", sa.Text(), nullable=False),
-        sa.Column("slot_id", sa.Integer(), nullable=False),
+        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("purpose", sa.Text(), nullable=False),
+        sa.Column("slot_id", sa.Integer(), nullable=True),
         sa.Column("rater_id", sa.Integer(), nullable=False),
+        sa.Column("prompt_id", sa.Integer(), nullable=False),
+        sa.Column("reference_ids", sa.JSON(), nullable=False),
         sa.Column("criterion_ids", sa.JSON(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("completed_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["prompt_id"], ["prompts.id"], name=op.f("fk_blocks_prompt_id")),
         sa.ForeignKeyConstraint(["rater_id"], ["raters.id"], name=op.f("fk_blocks_rater_id")),
         sa.ForeignKeyConstraint(["slot_id"], ["slots.id"], name=op.f("fk_blocks_slot_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_blocks")),
@@ -263,7 +276,57 @@ def upgrade() -> None:
         sa.UniqueConstraint("token", name=op.f("uq_blocks_token")),
     )
     with op.batch_alter_table("blocks", schema=None) as batch_op:
-        batch_op.create_index(batch_op.f("ix_blocks_rater_id"), ["rater_id"], unique=False)
+        batch_op.create_index("ix_blocks_progress", ["rater_id", "completed_at"], unique=False)
+        batch_op.create_index("ix_blocks_seen", ["prompt_id", "rater_id"], unique=False)
+
+    op.create_table(
+        "events",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("plan_id", sa.Integer(), nullable=True),
+        sa.Column("rater_id", sa.Integer(), nullable=True),
+        sa.Column("details", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["plan_id"], ["plans.id"], name=op.f("fk_events_plan_id")),
+        sa.ForeignKeyConstraint(["rater_id"], ["raters.id"], name=op.f("fk_events_rater_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_events")),
+    )
+    op.create_table(
+        "gold_answers",
+        sa.Column("image_id", sa.Integer(), nullable=False),
+        sa.Column("criterion_id", sa.Integer(), nullable=False),
+        sa.Column("use", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("value", sa.Double(), nullable=True),
+        sa.Column("feedback", sa.Text(), nullable=False),
+        sa.CheckConstraint(
+            "(state = 'scored') = (value IS NOT NULL)", name=op.f("ck_gold_answers_value")
+        ),
+        sa.CheckConstraint(
+            "state IN ('scored', 'not_applicable', 'cant_tell')", name=op.f("ck_gold_answers_state")
+        ),
+        sa.CheckConstraint(
+            "use IN ('practice', 'qualification', 'gold')", name=op.f("ck_gold_answers_use")
+        ),
+        sa.ForeignKeyConstraint(
+            ["criterion_id"], ["criteria.id"], name=op.f("fk_gold_answers_criterion_id")
+        ),
+        sa.ForeignKeyConstraint(["image_id"], ["images.id"], name=op.f("fk_gold_answers_image_id")),
+        sa.PrimaryKeyConstraint("image_id", "criterion_id", name=op.f("pk_gold_answers")),
+    )
+    op.create_table(
+        "invites",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("rater_id", sa.Integer(), nullable=True),
+        sa.Column("token_hash", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("revoked_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["rater_id"], ["raters.id"], name=op.f("fk_invites_rater_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_invites")),
+        sa.UniqueConstraint("token_hash", name=op.f("uq_invites_token_hash")),
+    )
+    with op.batch_alter_table("invites", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_invites_rater_id"), ["rater_id"], unique=False)
 
     op.create_table(
         "judge_failures",
@@ -310,6 +373,7 @@ def upgrade() -> None:
         sa.Column("image_id", sa.Integer(), nullable=True),
         sa.Column("other_image_id", sa.Integer(), nullable=True),
         sa.Column("reference_id", sa.Integer(), nullable=True),
+        sa.Column("same_ids", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(["block_id"], ["blocks.id"], name=op.f("fk_items_block_id")),
         sa.ForeignKeyConstraint(["image_id"], ["images.id"], name=op.f("fk_items_image_id")),
         sa.ForeignKeyConstraint(
@@ -364,9 +428,6 @@ def upgrade() -> None:
         sa.Column("flag", sa.Text(), nullable=False),
         sa.Column("seconds", sa.Double(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
-        sa.CheckConstraint(
-            "task IN ('score', 'compare', 'checklist', 'retrieval')", name=op.f("ck_judgments_task")
-        ),
         sa.ForeignKeyConstraint(["image_id"], ["images.id"], name=op.f("fk_judgments_image_id")),
         sa.ForeignKeyConstraint(["item_id"], ["items.id"], name=op.f("fk_judgments_item_id")),
         sa.ForeignKeyConstraint(["rater_id"], ["raters.id"], name=op.f("fk_judgments_rater_id")),
@@ -401,7 +462,8 @@ def upgrade() -> None:
             "(state = 'scored') = (value IS NOT NULL)", name=op.f("ck_answers_value")
         ),
         sa.CheckConstraint(
-            "state IN ('scored', 'not_applicable', 'cant_tell')", name=op.f("ck_answers_state")
+            "state IN ('scored', 'not_applicable', 'cant_tell') OR state = 'note'",
+            name=op.f("ck_answers_state"),
         ),
         sa.ForeignKeyConstraint(
             ["criterion_id"], ["criteria.id"], name=op.f("fk_answers_criterion_id")
@@ -428,21 +490,24 @@ def downgrade() -> None:
         "items",
         "judge_scores",
         "judge_failures",
-        "blocks",
-        "slots",
-        "prompt_references",
         "invites",
-        "images",
+        "gold_answers",
         "events",
+        "blocks",
+        "adjudications",
+        "slots",
+        "raters",
+        "prompt_references",
+        "images",
         "criteria",
         "systems",
         "study_identity",
-        "raters",
         "protocol_versions",
         "prompts",
         "plans",
         "judges",
         "files",
+        "crowds",
     ):
         op.drop_table(table)
     if op.get_bind().dialect.name != "sqlite":

@@ -160,10 +160,10 @@ def test_a_block_that_went_to_another_rater_is_dropped_and_its_answer_kept(study
 def test_leaving_gives_back_what_was_only_fetched_ahead(site):
     page = site.rater("ann")
     page.page.wait_for_load_state("networkidle")
-    assert status(site.study).plan.blocks_leased == 2
+    assert status(site.study).plans["score"].blocks_leased == 2
     page.page.goto("about:blank")
     for _ in range(100):
-        if status(site.study).plan.blocks_leased == 1:
+        if status(site.study).plans["score"].blocks_leased == 1:
             return
         page.page.wait_for_timeout(100)
     pytest.fail("the block was not released")

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from annotate_app.errors import count
-from annotate_app.report.document import words
+from annotate_app.report.document import reviews, words
 from annotate_app.report.findings import Json
 from exports.document import Block, Card, Number, Text
 
@@ -42,7 +42,8 @@ def _meaning(findings: Json, main: Json) -> str:
     seen = main["human_gain"]
     if main["verdict"] == "inconclusive" and main["direction"] and seen["low"] * seen["high"] > 0:
         text += " The raters' interval excludes zero, but not once all comparisons are allowed for."
-    return text + (" Inflation could not be tested." if main["favouritism"] is None else "")
+    untested = main["favouritism"] is None and main["verdict"] != "confirmed"
+    return text + " Inflation could not be tested." * untested
 
 
 def _card(findings: Json, entries: list[Json]) -> Card:
@@ -73,6 +74,8 @@ def _card(findings: Json, entries: list[Json]) -> Card:
 def _lead(findings: Json, grouped: list[list[Json]]) -> str:
     study = findings["study"]
     if not study["ratings"]:
+        if any(findings[task] for task in ("checklist", "side_by_side", "retrieval")):
+            return "No image has been scored by raters yet, so there are reviews and no verdicts."
         if not findings["judges"]:
             return "There is nothing to report yet: the study has no judge scores and no ratings."
         return (
@@ -135,21 +138,17 @@ def answer(findings: Json) -> list[Block]:
     blocks.append(Text(_lead(findings, grouped), "lead"))
     blocks += [_card(findings, entries) for entries in grouped]
     if grouped:
-        look = grouped[0][0]["look"]
-        stage = (
-            f" This is look {look['number']} of {look['of']}, on the plan's first "
-            f"{count(look['prompts'], 'prompt')}."
-            if look["number"] and look["of"] > 1
-            else ""
-        )
+        stage = words.stage(grouped[0][0]["look"])
         note = (
             "Gains are in points out of 100, later system minus earlier. Brackets hold "
             f"{words.confidence(findings['contrasts'])} intervals: the values that the data "
-            f"leave plausible.{stage}"
+            f"leave plausible. {stage}"
         )
         blocks.append(Text(note, "note"))
     if sentences := _agreement(findings):
         blocks.append(Text(sentences))
+    if findings["checklist"] and findings["checklist"]["review"]:
+        blocks.append(Text(reviews.validity(findings["checklist"]["review"])))
     return blocks
 
 
@@ -159,5 +158,6 @@ def summary(findings: Json) -> list[str]:
         judged = words.gain(c["judge_gain"], words.judge_digits(findings, c["judge"]))
         sides = {f"judge {c['judge']}": judged, words.people(findings): words.gain(c["human_gain"])}
         gains = ", ".join(f"{name} {gain}" for name, gain in sides.items() if gain)
-        lines.append(f"{words.pair(c)}: {gains or 'no scores'}. {words.verdict_label(c)}.")
+        unscored = f"no scores by judge {c['judge']}" if c["judge"] else "no scores"
+        lines.append(f"{words.pair(c)}: {gains or unscored}. {words.verdict_label(c)}.")
     return lines

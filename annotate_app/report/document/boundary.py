@@ -28,6 +28,8 @@ def _conclusion(findings: Json, found: Json) -> str:
         )
     else:
         sentences.append(found["reason"] or "The ratings do not show that the gap shrank.")
+    if found["exploratory"]:
+        sentences.append(f"This is exploratory: {found['exploratory']}.")
     return " ".join(sentences)
 
 

@@ -55,14 +55,6 @@ def systems(findings: Json) -> list[Block]:
     ]
 
 
-def raters(findings: Json) -> list[Block]:
-    rows: list[list[Cell]] = [
-        [rater["name"], rater["images"], words.plain(rater["mean"])] for rater in findings["raters"]
-    ]
-    caption = "The raters, under pseudonyms. They saw different prompts, so their means differ."
-    return [Table("raters", caption, ["Rater", "Images", "Mean score"], rows, folded=True)]
-
-
 def exhibit(findings: Json, found: Json, thumbnail: Thumbnails) -> Exhibit:
     image = ImageKey(found["prompt_id"], found["system"], found["sample"])
     each = ", ".join(f"{score:.0f}" for score in found["ratings"][:8])

@@ -1,7 +1,7 @@
 """A methods paragraph, filled in from what was really done."""
 
 from annotate_app.errors import count, listing
-from annotate_app.report.document import words
+from annotate_app.report.document import reviews, words
 from annotate_app.report.findings import Json
 from annotate_app.stats.bootstrap import DRAWS
 
@@ -20,10 +20,10 @@ def _design(findings: Json) -> list[str]:
     ]
     if not study["ratings"]:
         return [*sentences, "No human ratings had been collected."]
-    simulated = sum(rater["simulated"] for rater in raters)
+    simulated = sum(r["simulated"] for r in raters if r["images"] and not r["exclusion"])
     low, high = study["human_scale"]
     sentences.append(
-        f"{count(len(raters), 'rater')}{f' ({simulated} simulated)' if simulated else ''} gave "
+        f"{count(study['raters'], 'rater')}{f' ({simulated} simulated)' if simulated else ''} gave "
         f"{count(study['ratings'], 'rating')} to {count(study['images_rated'], 'image')} of "
         f"{count(study['prompts_rated'], 'prompt')}, on a scale from {low:g} to {high:g}."
     )
@@ -107,6 +107,27 @@ def _analysis(findings: Json) -> list[str]:
     return sentences
 
 
+def _oversight(findings: Json) -> list[str]:
+    sentences = [words.stage(c["look"]) for c in findings["contrasts"][:1]]
+    if excluded := sum(bool(rater["exclusion"]) for rater in findings["raters"]):
+        sentences.append(
+            f"We excluded {count(excluded, 'further rater')}, and report results both ways."
+        )
+    if (found := findings["checklist"]) and found["review"]:
+        sentences.append(reviews.validity(found["review"]))
+    if found and (changed := {k: n for k, n in found["decisions"].items() if k != "keep"}):
+        sentences.append(
+            f"We dropped {count(changed.get('drop', 0), 'item')} and rewrote "
+            f"{changed.get('rewrite', 0)}; the main results use each item as it was scored."
+        )
+    if findings["side_by_side"]:
+        sentences.append(
+            "Side-by-side choices were made with sides in random order, and ties count half. "
+            "Their intervals allow for clustering by prompt."
+        )
+    return [sentence for sentence in sentences if sentence]
+
+
 def paragraph(findings: Json) -> str:
     changes = _plan_changes(findings["plan"]) if findings["plan"] else []
-    return " ".join([*_design(findings), *changes, *_analysis(findings)])
+    return " ".join([*_design(findings), *changes, *_analysis(findings), *_oversight(findings)])

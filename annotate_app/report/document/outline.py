@@ -4,7 +4,16 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from annotate_app.errors import count
-from annotate_app.report.document import agreement, answer, boundary, detail, gains, methods, words
+from annotate_app.report.document import (
+    agreement,
+    answer,
+    boundary,
+    detail,
+    gains,
+    methods,
+    quality,
+    reviews,
+)
 from annotate_app.report.findings import Json
 from exports.document import Block, Bullets, Document, Section, Table, Text
 
@@ -28,19 +37,21 @@ def tidy(blocks: Iterable[Block]) -> list[Block]:
 
 
 def compose(findings: Json, thumbnail: detail.Thumbnails) -> Document:
-    study, people = findings["study"], words.people(findings)
+    study = findings["study"]
     rated = bool(study["ratings"])
     parts: dict[str, list[Block]] = {
         "The answer": answer.answer(findings),
         "Gains": gains.gains(findings),
         "Warnings": [Bullets(findings["warnings"])] if findings["warnings"] else [],
-        f"Agreement among {people}": agreement.among_raters(findings) + detail.raters(findings)
-        if rated
-        else [],
-        f"Judge against {people}": agreement.with_judges(findings),
+        "Agreement": agreement.among_raters(findings) if rated else [],
+        "Judge against raters": agreement.with_judges(findings),
         "Widest disagreements": detail.disagreements(findings, thumbnail),
         "Breakdown": gains.breakdown(findings),
         "Knowledge boundary": boundary.boundary(findings),
+        "Checklists": reviews.checklist(findings),
+        "Side by side": reviews.side_by_side(findings),
+        "Retrieval": reviews.retrieval(findings),
+        "Raters": quality.raters(findings),
         "Scores": detail.systems(findings),
         "Methods": [Text(methods.paragraph(findings), "quote")],
     }
@@ -52,7 +63,7 @@ def compose(findings: Json, thumbnail: detail.Thumbnails) -> Document:
             count(len(findings["systems"]), "system"),
             count(study["prompts"], "prompt"),
             count(len(findings["judges"]), "judge"),
-            f"{count(study['ratings'], 'rating')} by {count(len(findings['raters']), raters)}",
+            f"{count(study['ratings'], 'rating')} by {count(study['raters'], raters)}",
         ]
     )
     sections = [Section(title, kept) for title, blocks in parts.items() if (kept := tidy(blocks))]

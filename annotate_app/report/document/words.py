@@ -1,6 +1,7 @@
 """How numbers and names are printed throughout."""
 
 from annotate_app.contrasts import Pair
+from annotate_app.errors import count
 from annotate_app.report.findings import Json
 from exports.document import Number, Tone
 
@@ -27,6 +28,11 @@ def gain(estimate: Json | None, digits: int = 1) -> Number | None:
 
 def coefficient(estimate: Json | None) -> Number | None:
     return points(estimate, 2)
+
+
+def percentage(share: Json | None) -> Number | None:
+    ends = ("value", "low", "high")
+    return points(share and {end: None if share[end] is None else 100 * share[end] for end in ends})
 
 
 def plain(value: float | None, digits: int = 1) -> Number | None:
@@ -88,3 +94,13 @@ def by_contrast(findings: Json) -> list[list[Json]]:
         )
         for entries in grouped.values()
     ]
+
+
+def stage(look: Json) -> str:
+    """Which of a plan's ratings the gains rest on."""
+    prompts = count(look["prompts"] or 0, "prompt")
+    if look["closed"]:
+        return f"Gains rest on the {prompts} that had been rated when the plan was closed early."
+    if look["number"] and look["of"] > 1:
+        return f"Gains are those of look {look['number']} of {look['of']}, on the plan's first {prompts}."
+    return ""

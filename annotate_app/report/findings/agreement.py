@@ -10,7 +10,7 @@ from annotate_app.stats.alt_test import mean_of_others
 from annotate_app.stats.bootstrap import DETAIL_DRAWS
 from annotate_app.stats.correlation import correlations
 from annotate_app.stats.design import MIN_PROMPTS
-from annotate_app.stats.estimate import Floats
+from annotate_app.stats.estimate import Estimate, Floats
 
 _MAX_CATEGORIES = 21
 
@@ -83,12 +83,17 @@ def _ceiling(scores: Scores, ratings: pd.DataFrame, value: Floats) -> Json:
     return {"n": int(shared.sum()), **estimates(found)}
 
 
+def overall_alpha(scores: Scores) -> Estimate | None:
+    rated, evidence = scores.independent[scores.independent["overall"].notna()], scores.evidence
+    ratings = ints(rated, "prompt"), ints(rated, "image"), floats(rated, "overall")
+    return krippendorff_alpha(*ratings, evidence.level, evidence.seed)
+
+
 def agreement(scores: Scores, warnings: Warnings) -> Json:
     evidence = scores.evidence
     rated = scores.independent[scores.independent["overall"].notna()]
-    prompt, image, value = ints(rated, "prompt"), ints(rated, "image"), floats(rated, "overall")
     shared = rated[rated.duplicated("image", keep=False)]
-    alpha = krippendorff_alpha(prompt, image, value, evidence.level, evidence.seed)
+    alpha = overall_alpha(scores)
     if not rated.empty and shared.empty:
         warnings.add("Agreement among raters is undefined: no image has two ratings.")
     elif not rated.empty and alpha is None:
@@ -102,7 +107,7 @@ def agreement(scores: Scores, warnings: Warnings) -> Json:
         "alpha": estimate(alpha),
         "images": shared["image"].nunique(),
         "prompts": shared["prompt"].nunique(),
-        "ceiling": _ceiling(scores, rated, value),
+        "ceiling": _ceiling(scores, rated, floats(rated, "overall")),
         "ceiling_by_component": {
             name: _ceiling(scores, rated, measure[ints(rated, "rating")])
             for name, measure in scores.components.items()

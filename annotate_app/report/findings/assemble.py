@@ -5,36 +5,28 @@ from typing import Any
 
 import numpy as np
 
-from annotate_app.errors import count
+from annotate_app.errors import count, listing
 from annotate_app.evidence import Evidence
-from annotate_app.protocol import OVERALL
 from annotate_app.records import CANT_TELL
 from annotate_app.report.findings.agreement import agreement
 from annotate_app.report.findings.boundary import boundaries
 from annotate_app.report.findings.breakdown import tag_groups
+from annotate_app.report.findings.checklist import checklist
+from annotate_app.report.findings.compare import side_by_side
 from annotate_app.report.findings.contrasts import contrasts
 from annotate_app.report.findings.disagreements import disagreements
 from annotate_app.report.findings.judges import judges
 from annotate_app.report.findings.panel import Samples
+from annotate_app.report.findings.quality import panel_of, raters
+from annotate_app.report.findings.retrieval import retrieval
 from annotate_app.report.findings.scores import Scores
 from annotate_app.report.findings.shape import Json, Warnings
 from annotate_app.report.findings.systems import systems
+from annotate_app.report.findings.variants import variant, without_dropped_items
 
 SCHEMA = 1
+_SLIVER = 10  # scores, all at the foot of their scale, before the scale is doubted
 DISAGREEMENTS = 8  # per judge
-
-
-def _raters(scores: Scores) -> list[Json]:
-    """Under pseudonyms, numbered by first rating."""
-    return [
-        {
-            "name": f"{'Simulated rater' if own['simulated'].any() else 'Rater'} {number}",
-            "simulated": bool(own["simulated"].any()),
-            "images": len(own),
-            "mean": own["overall"].mean(),
-        }
-        for number, (_, own) in enumerate(scores.independent.groupby("who"), 1)
-    ]
 
 
 def _study(scores: Scores) -> Json:
@@ -54,8 +46,9 @@ def _study(scores: Scores) -> Json:
         "prompts_rated": people["prompt"].nunique(),
         "images_rated": people["image"].nunique(),
         "ratings": len(people),
+        "raters": people["who"].nunique(),
         "imported_ratings": int(people["imported"].sum()),
-        "simulated": bool(people["simulated"].any()),
+        "simulated": any(facts.simulated for facts in panel_of(evidence).values()),
         "contrast_rule": evidence.contrast_rule,
         "margin": evidence.margin,
         "epsilon": evidence.epsilon,
@@ -67,11 +60,16 @@ def _general_warnings(scores: Scores, warnings: Warnings) -> None:
     evidence, people, rows = scores.evidence, scores.independent, scores.rows
     for message in evidence.warnings:
         warnings.add(message)
-    if people["simulated"].any():
+    if excluded := [facts.pseudonym for facts in evidence.raters.values() if facts.exclusion]:
+        warnings.add(
+            f"The owner excluded {listing(excluded)}. Excluding raters after seeing their answers "
+            "can steer a result, so the report gives it both ways."
+        )
+    if any(facts.simulated for facts in panel_of(evidence).values()):
         warnings.add("Some or all raters are simulated. Their figures say nothing about people.")
     if people.empty:
         warnings.add(
-            "There are no human ratings yet, so agreement, people's gains and verdicts are missing."
+            "No image has a human score yet, so agreement, people's gains and verdicts are missing."
         )
     if not scores.judges:
         warnings.add("There are no judge scores, so no judge is compared with people.")
@@ -96,15 +94,18 @@ def _general_warnings(scores: Scores, warnings: Warnings) -> None:
             f"Raters could not tell on {count(unsure, 'row')}. Their scores use the other rows, "
             "and a sensitivity check drops the same rows from the judge."
         )
-    if people["overall"].notna().any():
-        asked = set(rows.loc[rows["human"], "component"])
-        for name in scores.judges:
-            given = set(rows.loc[~rows["human"] & (rows["rater"] == name), "component"])
-            if OVERALL not in asked | given and not (asked <= given or given <= asked):
-                warnings.add(
-                    "People and a judge scored different rows, so their scores measure different things.",
-                    name,
-                )
+    scorers = rows["rater"].where(~rows["human"], "")
+    for name, own in rows[rows["score"].notna()].groupby(scorers):
+        low, high = own["scale_low"].min(), own["scale_high"].max()
+        if (
+            len(own) >= _SLIVER
+            and own["score"].max() <= low + (1 if high - low < 50 else 10) < high - 1
+        ):
+            warnings.add(
+                f"No score by {f'judge {name}' if name else 'the raters'} exceeds "
+                f"{own['score'].max():g} on a scale from {low:g} to {high:g}. If that is not their "
+                f"scale, every figure is wrong: give it with --{'judge' if name else 'human'}-scale."
+            )
 
 
 def _plain(value: Any) -> Any:
@@ -123,6 +124,7 @@ def _plain(value: Any) -> Any:
 
 def find(evidence: Evidence, most_disagreements: int = DISAGREEMENTS) -> Json:
     scores, warnings = Scores(evidence), Warnings()
+    everyone = Scores(evidence.with_excluded) if evidence.with_excluded else scores
     samples, groups = Samples(scores), tag_groups(scores)
     _general_warnings(scores, warnings)
     findings = {
@@ -135,7 +137,13 @@ def find(evidence: Evidence, most_disagreements: int = DISAGREEMENTS) -> Json:
         "contrasts": contrasts(scores, samples, groups, warnings),
         "boundary": boundaries(scores, samples, groups, warnings),
         "disagreements": disagreements(scores, most_disagreements),
-        "raters": _raters(scores),
+        "raters": raters(everyone, warnings),
+        "with_excluded_raters": variant(everyone) if evidence.with_excluded else None,
+        "checklist": checklist(scores),
+        "without_dropped_items": without_dropped_items(scores),
+        "side_by_side": side_by_side(scores, warnings),
+        "retrieval": retrieval(evidence),
+        "adjudication": evidence.adjudication and dict(evidence.adjudication),
     }
     result: Json = _plain(findings | {"warnings": warnings.to_list()})
     return result

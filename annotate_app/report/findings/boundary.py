@@ -131,6 +131,7 @@ def _one(
     found |= {
         "confidence": 1 - look.alpha,
         "reason": reason,
+        "exploratory": look.exploratory or None,
         "shrinks": None if reason or human is None else human.p_below() < look.alpha / 2,
         "left": None,
         "entered": None,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from annotate_app.contrasts import Pair
-from annotate_app.errors import count
+from annotate_app.errors import count, listing
 from annotate_app.evidence import Look
 from annotate_app.report.findings.breakdown import Groups, breakdown
 from annotate_app.report.findings.gains import Gains, differences
@@ -44,18 +44,19 @@ class _Audit:
 
     scores: Scores
     samples: Samples
-    groups: Groups
+    groups: Groups | None  # None where no breakdown is wanted
     warnings: Warnings
     judge: str | None
 
     def __post_init__(self) -> None:
-        self.scaled = bool(self.judge and self.scores.judges[self.judge])
+        self.unshared = self.scores.unshared_components(self.judge) if self.judge else []
+        self.scaled = bool(self.judge and self.scores.judges[self.judge] and not self.unshared)
         compared = {system for pair in self.scores.evidence.contrasts for system in pair}
         self.columns = [i for i, name in enumerate(self.scores.systems) if name in compared]
         self._equatings: dict[Sample, Equating | str] = {}
 
     def _favouritism(self, sample: Sample, pair: Pair, y: Floats) -> Mean | None:
-        if self.judge is None or np.isnan(y).all():
+        if self.judge is None or self.unshared or np.isnan(y).all():
             return None
         if sample not in self._equatings:
             judged = sample.overall.judge(self.judge)[:, self.columns]
@@ -79,6 +80,11 @@ class _Audit:
             return waiting
         if self.judge is None:
             return "There is no judge to audit, so this is people's gain alone."
+        if self.unshared:
+            return (
+                f"Only one of judge and raters scored {listing(self.unshared)}, so their overall "
+                "scores measure different things. The breakdown compares the shared components."
+            )
         if not self.scaled:
             return "The judge has no fixed scale, so its gain cannot be set against people's."
         return None
@@ -169,11 +175,18 @@ class _Audit:
             "verdict": None,
             "reason": reason,
             "provisional": bool(gains.rated and provisional(look, gains.rated)),
-            "look": {"number": look.number, "of": look.planned, "prompts": look.prompts},
+            "look": {
+                "number": look.number,
+                "of": look.planned,
+                "prompts": look.prompts,
+                "closed": look.closed,
+            },
             "exploratory": look.exploratory or None,
             **self._other_views(gains, paired, favour, x, alpha),
             "sensitivity": None if separate else self._sensitivity(sample, columns, alpha),
-            "breakdown": breakdown(sample, self.judge, columns, self.groups, alpha, not separate),
+            "breakdown": None
+            if self.groups is None
+            else breakdown(sample, self.judge, columns, self.groups, alpha, not separate),
         }
         if reason or not (gains.judge and gains.human and gains.inflation):
             return found, verdict.NO_CLAIM
@@ -183,7 +196,9 @@ class _Audit:
         )
 
 
-def contrasts(scores: Scores, samples: Samples, groups: Groups, warnings: Warnings) -> list[Json]:
+def contrasts(
+    scores: Scores, samples: Samples, groups: Groups | None, warnings: Warnings
+) -> list[Json]:
     """Contrast by contrast, and within each judge by judge."""
     looks = scores.evidence.contrasts
     families = []

@@ -18,7 +18,9 @@ def _widest_rows(scores: Scores, judge: str, image: int) -> list[Json]:
     return [
         {
             "criterion": row["criterion"],
-            "text": scores.evidence.criteria.get((row["prompt_id"], row["criterion"])),
+            "text": scores.evidence.criteria.get(
+                (row["prompt_id"], row["criterion"], row["version"])
+            ),
             "component": row["component"],
             "judge_score": row["points"],
             "human_score": row["people"],

@@ -101,7 +101,7 @@ class Sample:
     """Which ratings a look uses, and which of a judge's scores stand beside them."""
 
     def __init__(self, scores: Scores, look: Look) -> None:
-        self.scores = scores
+        self.scores, self._outside = scores, look.outside
         people = scores.ratings[scores.ratings["human"] & ~scores.ratings["partial"]]
         if look.blocks is not None:
             planned = people["block"].isin(look.blocks) & ~people["imported"]
@@ -118,8 +118,8 @@ class Sample:
     def _same_samples(self, judged: pd.DataFrame) -> pd.DataFrame:
         """The samples that people rated, and one drawn by the seed on the other prompts."""
         cell = ["prompt", "column"]
-        rated = self.people[self.people["sample"] != ""]
-        unnamed = self.people[self.people["sample"] == ""]
+        named = (self.people["sample"] != "") | self.people["image"].isin(judged["image"])
+        rated, unnamed = self.people[named], self.people[~named]
         cells = pd.MultiIndex.from_frame(judged[cell])
         in_rated, in_unnamed = (
             cells.isin(pd.MultiIndex.from_frame(f[cell])) for f in (rated, unnamed)
@@ -134,6 +134,7 @@ class Sample:
     def judged(self, name: str) -> pd.DataFrame:
         if name not in self._judged:
             judged = self.scores.by_judge(name)
+            judged = judged[~judged["prompt_id"].isin(self._outside)]
             several = self._draws and (judged["sample"] != "").any()
             self._judged[name] = self._same_samples(judged) if several else judged
         return self._judged[name]
@@ -153,9 +154,9 @@ class Samples:
 
     def __init__(self, scores: Scores) -> None:
         self._scores = scores
-        self._made: dict[tuple[frozenset[str] | None, int], Sample] = {}
+        self._made: dict[object, Sample] = {}
 
     def at(self, look: Look) -> Sample:
-        if (key := (look.blocks, look.number)) not in self._made:
+        if (key := (look.blocks, look.number, look.outside)) not in self._made:
             self._made[key] = Sample(self._scores, look)
         return self._made[key]

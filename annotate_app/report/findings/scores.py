@@ -144,6 +144,19 @@ class Scores:
     def by_judge(self, name: str) -> pd.DataFrame:
         return self._by_judge[name]
 
+    def unshared_components(self, judge: str) -> list[str]:
+        """Weighted components that one side scores on most images, and the other on none."""
+        sides = self.by_judge(judge), self.independent
+        both = ~np.isnan(self.per_image(sides[0]) + self.per_image(sides[1]))
+        shares = {
+            name: [float((~np.isnan(self.per_image(side, measure)[both])).mean()) for side in sides]
+            for name, measure in self.components.items()
+            if both.any() and (not self.protocol or self.protocol.components[name].weight)
+        }
+        if not all(any(side) for side in zip(*shares.values(), strict=True)):
+            return []  # one side scored the images whole
+        return [name for name, pair in shares.items() if min(pair) == 0 and max(pair) > 0.5]
+
     def per_image(self, ratings: pd.DataFrame, measure: Floats | None = None) -> Floats:
         """The mean of some ratings for each image, by default of their overall score."""
         values = floats(ratings, "overall") if measure is None else measure[ints(ratings, "rating")]

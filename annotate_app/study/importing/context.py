@@ -14,7 +14,7 @@ from annotate_app.errors import suggest
 from annotate_app.protocol import Protocol
 from annotate_app.records import ImageKey, Origin, Range
 from annotate_app.study.files import Inspected, Unusable
-from db.models import Base, Block, Image, JudgeScore, Judgment, Prompt, Slot, System
+from db.models import Base, Block, GoldAnswer, Image, JudgeScore, Judgment, Prompt, Slot, System
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,9 @@ class Context:
 
     @cached_property
     def planned_images(self) -> set[int]:
-        slots = self.session.scalars(select(Slot.image_ids))
-        return {image for groups in slots for group in groups for image in group}
+        screens = [one for slot in self.session.scalars(select(Slot.screens)) for one in slot]
+        shown = {i for s in screens for i in (s["image_id"], s["other_image_id"], *s["same_ids"])}
+        return shown | set(self.session.scalars(select(GoldAnswer.image_id)))
 
     @cached_property
     def judged_images(self) -> set[int]:
@@ -84,7 +85,7 @@ class Context:
 
     @cached_property
     def shown_prompts(self) -> set[int]:
-        return set(self.session.scalars(select(Slot.prompt_id).join(Block).distinct()))
+        return set(self.session.scalars(select(Block.prompt_id).distinct()))
 
     def insert(self, model: type[Base], rows: list[dict[str, Any]]) -> None:
         for start in range(0, len(rows), 10_000):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import gradio as gr
 
 from annotate_app.api.live import LiveFindings
-from annotate_app.report.document import agreement, answer, boundary, detail, gains
+from annotate_app.report.document import agreement, answer, boundary, detail, gains, reviews
 from annotate_app.report.findings import Json
 from annotate_app.web.dashboard.parts import explained, panel, render
 from annotate_app.web.downloads import FILES
@@ -25,19 +25,22 @@ def _agreement(findings: Json) -> list[Block]:
 
 
 def _audit(findings: Json) -> list[Block]:
+    retrieval = _titled("Retrieval", reviews.retrieval(findings))
     if findings["plan"] and not any(c["look"]["number"] for c in findings["contrasts"]):
         sealed = (
-            "The gains that raters see stay hidden until the plan's first look, at "
-            f"{findings['plan']['looks'][0]['prompts']:,} complete prompts. Stopping a study when "
+            "The gains that raters see stay hidden until the plan's first look that is large "
+            "enough for verdicts. Stopping a study when "
             "the figures look good would make its verdicts unreliable."
         )
-        return [Text(sealed, "lead"), *gains.gains(findings)]
+        return [Text(sealed, "lead"), *gains.gains(findings), *retrieval]
     return [
         *answer.answer(findings),
         *_titled("Gains", gains.gains(findings)),
         *_titled("Warnings", [Bullets(findings["warnings"])] if findings["warnings"] else []),
         *_titled("Breakdown", gains.breakdown(findings)),
         *boundary.boundary(findings),
+        *_titled("Side by side", reviews.side_by_side(findings)),
+        *retrieval,
     ]
 
 
@@ -93,7 +96,7 @@ def _disagreements(live: LiveFindings) -> None:
     later.click(lambda j, s, p: show(j, s, p + 1), inputs, outputs)
 
 
-def _downloads() -> None:
+def downloads() -> None:
     with gr.Tab("Downloads"):
         note = (
             "Before the plan's first look, a report shows provisional gains. Closing the plan "
@@ -109,4 +112,3 @@ def tabs(live: LiveFindings) -> None:
     _section("Agreement", live, _agreement)
     _section("Audit", live, _audit)
     _disagreements(live)
-    _downloads()

@@ -5,6 +5,7 @@ import gradio as gr
 from annotate_app.errors import AnnotateError
 from annotate_app.study import invites
 from annotate_app.study.folder import Study
+from annotate_app.study.languages import codes
 from annotate_app.study.status import status
 from annotate_app.web.dashboard.parts import explained, panel, render
 from annotate_app.web.dashboard.progress import raters_table
@@ -17,11 +18,11 @@ def tab(study: Study, address: str) -> None:
         return render([raters_table(found)]), gr.Dropdown(choices=names, value=None)
 
     @explained
-    def invite(names: str, base_url: str) -> str:
+    def invite(names: str, reads: str, base_url: str) -> str:
         base_url = invites.check_base_url(base_url.strip())
         if not (wanted := [name for name in names.splitlines() if name.strip()]):
             raise AnnotateError("Type at least one name.")
-        tokens = invites.invite(study, wanted)
+        tokens = invites.invite(study, wanted, languages=codes(reads) or None)
         return "\n".join(
             f"{name}\t{invites.link(base_url, token)}" for name, token in tokens.items()
         )
@@ -36,6 +37,9 @@ def tab(study: Study, address: str) -> None:
         with gr.Row():
             with gr.Column():
                 names = gr.Textbox(label="Raters to invite", info="One name per line.", lines=3)
+                reads = gr.Textbox(
+                    label="Languages that they read", placeholder="All; or, say: en, zh"
+                )
                 base_url = gr.Textbox(
                     study.settings.base_url or address, label="Address that raters can reach"
                 )
@@ -52,5 +56,5 @@ def tab(study: Study, address: str) -> None:
                 end = gr.Button("Revoke their links and keep their ratings")
         table = panel()
     own.select(listed, outputs=[table, who])
-    make.click(invite, [names, base_url], links).success(listed, outputs=[table, who])
+    make.click(invite, [names, reads, base_url], links).success(listed, outputs=[table, who])
     end.click(revoke, who).success(listed, outputs=[table, who])

@@ -6,7 +6,7 @@ from annotate_app.errors import count, duration
 from annotate_app.study.folder import Study
 from annotate_app.study.status import Status, status
 from annotate_app.web.dashboard.parts import panel, render
-from exports.document import Block, Cell, Table, Text
+from exports.document import Block, Cell, Heading, Table, Text
 
 _REFRESH_SECONDS = 10
 
@@ -28,19 +28,18 @@ def raters_table(found: Status) -> Table:
 
 
 def _view(study: Study) -> str:
-    found, bar = status(study), ""
-    blocks: list[Block] = [Text("There is no plan yet. Make one with: annotate-app plan", "lead")]
-    if plan := found.plan:
+    found, plans = status(study), ""
+    blocks: list[Block] = [] if found.plans else [Text("There is no plan yet.", "lead")]
+    for plan in found.plans.values():
         first, *rest = plan.sentences()
-        blocks = [Text(first, "lead"), *map(Text, rest)]
-        bar = (
+        plans += render([Heading(first), *([Text(" ".join(rest))] if rest else [])]) + (
             f'<div class="doc"><progress aria-label="Blocks finished" max="{plan.blocks}" '
             f'value="{plan.blocks_complete}"></progress></div>'
         )
     rows: list[list[Cell]] = [[s.name, s.images, s.judged, s.rated] for s in found.systems]
     caption = f"{count(len(rows), 'system')} on {count(found.prompts, 'prompt')}."
     systems = Table("systems", caption, ["System", "Images", "Judged", "Rated"], rows)
-    return bar + render([*blocks, raters_table(found), systems])
+    return plans + render([*blocks, raters_table(found), systems])
 
 
 def tab(study: Study, page: gr.Blocks) -> None:

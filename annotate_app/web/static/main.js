@@ -16,13 +16,17 @@ const PAINT_MS = 40; // the next image is painted before any network work starts
 const IDLE_SECONDS = 120; // a longer silence is a break, and counts only this much
 const FLAGGED = { broken: "Flagged as broken.", unsafe: "Flagged as unsafe." };
 
-const content = ({ answers, comment, flag }) =>
-  JSON.stringify([Object.entries(answers).sort(), comment.trim(), flag]);
+const content = ({ answers, notes, comment, flag }) =>
+  JSON.stringify([...[answers, notes].map((part) => Object.entries(part).sort()), comment.trim(), flag]);
+
+// Half of an emoji, cut off by the length limit, could not be stored.
+const storable = (text) => text.replace(/\p{Surrogate}/gu, "");
 
 class Page {
   item = undefined;
   #draft = null;
   #lastActive = 0;
+  #showingFeedback = false;
   #background = null;
 
   constructor(session) {
@@ -31,13 +35,16 @@ class Page {
     this.store = new Store(`annotate:${session.study}:${session.rater}:`);
     this.outbox = new Outbox(this.store, (lostItem) => {
       if (lostItem) this.work.dropBlockOf(lostItem);
+      if (!this.outbox.waiting.length) this.work.askAgain();
       this.refresh();
     });
     this.work = new Work(session, this.outbox.waiting, this.store.get("item"), refresh);
     this.pictures = new Pictures(refresh);
     this.viewer = new Viewer(this.pictures);
-    this.rows = new Rows(byId("rows"), byId("submit"), (row, option) => {
-      this.#edit({ answers: { ...this.#draft.answers, [row]: option.value } });
+    this.rows = new Rows(byId("rows"), byId("submit"), {
+      maxLength: session.maxComment,
+      onAnswer: (id, value) => this.#edit({ answers: { ...this.#draft.answers, [id]: value } }),
+      onNote: (id, text) => this.#edit({ notes: { ...this.#draft.notes, [id]: storable(text) } }),
     });
     byId("comment").maxLength = session.maxComment;
     this.#listen();
@@ -49,8 +56,7 @@ class Page {
     const buttons = { submit: "submit", back: "back", review: "back", "remark-toggle": "comment", flag: "flag", help: "help" };
     for (const [id, action] of Object.entries(buttons)) byId(id).onclick = () => this[action]();
     byId("rescue").onclick = () => downloadUnsent(this.outbox);
-    // Half of an emoji, cut off by the length limit, could not be stored.
-    byId("comment").oninput = ({ target }) => this.#edit({ comment: target.value.replace(/\p{Surrogate}/gu, "") });
+    byId("comment").oninput = ({ target }) => this.#edit({ comment: storable(target.value) });
     for (const dialog of byId("rating").querySelectorAll("dialog")) {
       dialog.oncancel = dialog.onsubmit = (event) => {
         event.preventDefault();
@@ -72,13 +78,15 @@ class Page {
   #open(item) {
     this.item = item;
     this.#lastActive = performance.now();
-    const { answers = {}, comment = "", flag = "" } = item?.rating ?? {};
-    this.#draft = (item && this.store.get(`draft:${item.id}`)) ?? { answers, comment, flag, seconds: 0 };
+    const { answers = {}, notes = {}, comment = "", flag = "" } = item?.rating ?? {};
+    this.#draft = (item && this.store.get(`draft:${item.id}`)) ?? { answers, notes, comment, flag, seconds: 0 };
     this.store.set("item", item?.id ?? null);
     byId("rating").dataset.view = item ? "item" : "pause";
     for (const id of ["zoom", "flagging"]) byId(id).close();
-    this.viewer.show(item);
-    this.rows.show(item?.block, item && this.tasks[item.block.task].scales, this.#draft.answers);
+    const task = this.tasks[item?.block.task];
+    this.#showingFeedback = false;
+    this.viewer.show(item, task?.labels);
+    this.rows.show(item?.block, task?.scales, this.#draft);
     if (!item) return;
     byId("comment").value = this.#draft.comment;
     byId("remark").hidden = !this.#draft.comment;
@@ -117,9 +125,10 @@ class Page {
   #usualHint() {
     if (this.#draft.flag) return `${FLAGGED[this.#draft.flag]} Submit to move on.`;
     if (this.viewer.state === "failed") return "The image did not load. Trying again; if it never does, flag it.";
-    if (this.item.rating) return "You have rated this one. Change anything, then submit.";
+    if (this.#showingFeedback) return "Compare your answers with ours. Submit again to move on.";
+    if (this.item.rating) return "You have done this one. Change anything, then submit.";
     const done = Object.keys(this.#draft.answers).length;
-    return `${done} of ${this.item.block.rows.length} rows answered`;
+    return `${done} of ${this.rows.count} rows answered`;
   }
 
   #edit(change) {
@@ -147,6 +156,11 @@ class Page {
       work.rate(item, this.#draft);
     }
     this.store.remove(`draft:${item.id}`);
+    if (item.feedback && !wasRated && !this.#draft.flag) {
+      this.#showingFeedback = true;
+      this.rows.showFeedback(item.feedback, this.#draft.answers);
+      return this.refresh();
+    }
     work.forward(wasRated);
     this.refresh();
   }
@@ -171,7 +185,7 @@ class Page {
   }
 
   help() {
-    if (!byId("instructions").open) showInstructions(this.tasks[this.item?.block.task] ?? Object.values(this.tasks)[0]);
+    if (!byId("instructions").open) showInstructions(this.tasks[this.item?.block.task] ?? this.tasks.score);
   }
 
   closeDialog(dialog) {

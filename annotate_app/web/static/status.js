@@ -40,6 +40,10 @@ function pauseWords(work, outbox) {
   if (outbox.isFull || (work.exhausted && outbox.waiting.length)) return ["Saving your ratings…", "This takes a moment."];
   if (work.failure) return ["Waiting for the server", "The next image appears by itself once it is back."];
   if (!work.exhausted) return ["Loading…", ""];
+  if (work.ahead.code) return ["All done. Thank you!", "Enter this completion code on Prolific:"];
+  if (work.ahead.ended) {
+    return ["Thank you", "There is no more work for you in this study. Its owner can tell you more."];
+  }
   if (work.ahead.others) {
     return ["That is all for now", "Other raters hold the remaining images. If one of them stops, more appear here by themselves."];
   }
@@ -52,6 +56,7 @@ export function showPause(work, outbox) {
   const [title, text] = pauseWords(work, outbox);
   setText(byId("pause").querySelector("h2"), title);
   setText(byId("pause").querySelector("p"), text);
+  setText(byId("code"), (work.exhausted && !outbox.waiting.length && work.ahead.code) || "");
   byId("review").hidden = !work.index || outbox.isFull;
 }
 

@@ -44,7 +44,7 @@ export class Viewer {
     byId("references").scrollTop = byId("prompt").scrollTop = 0;
   }
 
-  show(item) {
+  show(item, labels) {
     const previous = this.#item?.block;
     this.#item = item;
     const images = (item?.images ?? []).map((url) => {
@@ -52,14 +52,21 @@ export class Viewer {
       image.dataset.testid = "image";
       return image;
     });
-    byId("stage").replaceChildren(...images);
+    const panels = [...images, ...(item?.passage ? [make("p", { dir: "auto" }, item.passage)] : [])];
+    byId("stage").replaceChildren(
+      ...panels.map((panel, i) =>
+        make("figure", {}, labels[i] && make("figcaption", {}, labels[i]), make("div", {}, panel)),
+      ),
+    );
     if (!item) return;
+    byId("rating").dataset.panels = panels.length;
+    setText(byId("round"), item.block.round);
     const { block, position } = item;
     if (block !== previous) this.#showBlock(block);
     byId("dots").replaceChildren(
       ...block.items.map((one) => make("i", { class: one === item ? "now" : one.rating ? "done" : "" })),
     );
-    setText(byId("position"), `Image ${position + 1} of ${block.items.length} for this request`);
+    setText(byId("position"), `${panels.length > 1 ? "Pair" : "Image"} ${position + 1} of ${block.items.length} for this request`);
   }
 
   // "ready", "loading" or "failed".
@@ -72,6 +79,7 @@ export class Viewer {
     const references = this.#referencePictures;
     this.#zoomed = (index + references.length) % references.length || 0;
     const reference = references[this.#zoomed];
+    if (!reference && !this.#item.images.length) return;
     const panes = this.#item.images.map((url) =>
       dragToPan(make("div", { class: "full" }, make("img", { src: address(url), alt: "The image at full size", draggable: false }))),
     );

@@ -9,6 +9,7 @@ const ASK_AGAIN_MS = 10000;
 export class Work {
   #onChange;
   #claiming = false;
+  #outdated = false;
   #recheck = null;
   items = [];
   index = 0;
@@ -79,6 +80,15 @@ export class Work {
     return [...new Set(this.items.filter((item) => !item.rating).map((item) => item.block))];
   }
 
+  // The last answers can unlock more: a qualification, a review, or the completion code.
+  askAgain() {
+    if (this.items.some((item) => !item.rating)) return;
+    clearTimeout(this.#recheck);
+    this.#recheck = null;
+    this.#outdated = this.#claiming;
+    this.exhausted = false;
+  }
+
   async topUp() {
     if (this.#claiming || this.#recheck) return;
     this.#claiming = true;
@@ -93,7 +103,8 @@ export class Work {
         },
       );
       const waiting = !this.current;
-      Object.assign(this, { failure: null, ahead: reply.ahead, exhausted: !reply.block });
+      Object.assign(this, { failure: null, ahead: reply.ahead, exhausted: !reply.block && !this.#outdated });
+      this.#outdated = false;
       if (reply.block) this.#add(reply.block);
       if (waiting) this.#goToFirstUnrated();
       this.#onChange();

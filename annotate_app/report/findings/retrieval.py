@@ -1,0 +1,31 @@
+"""Retrieval review: how good each system's finds were, and what they did to its images."""
+
+from annotate_app.evidence import Evidence
+from annotate_app.report.findings.reviewed import answers_to, nominal_agreement, share
+from annotate_app.report.findings.shape import Json
+
+_UNIT = ("system", "reference")
+
+
+def retrieval(evidence: Evidence) -> Json | None:
+    if (rows := answers_to(evidence, "retrieval", *_UNIT)) is None:
+        return None
+    questions = {str(name): own for name, own in rows.groupby("question", sort=False)}
+    return {
+        "prompts": rows["prompt_id"].nunique(),
+        "systems": [
+            {
+                "name": system,
+                "references": references,
+                "rates": {
+                    name: share(own[own["system"] == system]) for name, own in questions.items()
+                },
+            }
+            for system in evidence.systems
+            if (references := rows.loc[rows["system"] == system, "reference"].nunique())
+        ],
+        "agreement": {
+            name: nominal_agreement(own, _UNIT, [0, 1], evidence.seed)
+            for name, own in questions.items()
+        },
+    }

@@ -1,0 +1,64 @@
+"""The Disputes tab: the owner settles disputed rows and flags, without being told the system."""
+
+import gradio as gr
+
+from annotate_app.errors import AnnotateError, count
+from annotate_app.study import adjudication
+from annotate_app.study.adjudication import Case
+from annotate_app.study.folder import Study
+from annotate_app.study.gathering import thumbnail
+from annotate_app.web.dashboard.parts import explained, panel, render
+from exports.document import Exhibit, Text
+
+_PICTURE = 840  # pixels
+
+
+def tab(study: Study) -> None:
+    def cases() -> dict[str, Case]:
+        with study.db.read() as session:
+            return {case.id: case for case in adjudication.cases(study, session)}
+
+    def listed() -> gr.Dropdown:
+        found = cases()
+        choices = [
+            (
+                f"{'Settled' if case.ruling else 'Open'} · {case.image.prompt} · {case.text or 'flagged'}",
+                id_,
+            )
+            for id_, case in found.items()
+        ]
+        label = f"Case ({count(sum(not case.ruling for case in found.values()), 'open one')})"
+        return gr.Dropdown(choices=choices, value=next(iter(found), None), label=label)
+
+    def describe(id_: str | None) -> tuple[str, gr.Radio, str]:
+        if (case := cases().get(id_ or "")) is None:
+            return (
+                render([Text("Nothing is disputed or flagged.")]),
+                gr.Radio(choices=[], value=None),
+                "",
+            )
+        lines = [case.text or "This image was flagged.", f"Raters said: {', '.join(case.answers)}"]
+        exhibit = Exhibit(thumbnail(study, case.image, _PICTURE), case.prompt, lines)
+        choices = [
+            (ruling.replace("_", " "), ruling) for ruling in adjudication.rulings(study, case)
+        ]
+        return render([exhibit]), gr.Radio(choices=choices, value=case.ruling or None), case.note
+
+    @explained
+    def settle(id_: str | None, ruling: str | None, note: str) -> None:
+        if (case := cases().get(id_ or "")) is None:
+            raise AnnotateError("Choose a case first.")
+        adjudication.settle(study, case, ruling or "", note)
+
+    with gr.Tab("Disputes", elem_id="disputes") as own:
+        case = gr.Dropdown(label="Case", choices=[], interactive=True)
+        view = panel()
+        with gr.Row():
+            ruling = gr.Radio(label="Your ruling", choices=[], interactive=True, scale=2)
+            note = gr.Textbox(
+                label="Note", info="Stored beside the raters' answers, and in no estimate."
+            )
+        save = gr.Button("Settle", variant="primary")
+    case.input(describe, case, [view, ruling, note])
+    for trigger in (own.select, save.click(settle, [case, ruling, note]).success):
+        trigger(listed, outputs=case).success(describe, case, [view, ruling, note])
