@@ -3,9 +3,9 @@
 import math
 from importlib.resources import files
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from annotate_app import yamlfile
 from annotate_app.errors import AnnotateError, suggest
@@ -59,6 +59,23 @@ class Component(Edited):
         return self
 
 
+class OverGroups(Edited):
+    """A system's score as the plain mean over groups of prompts, which a tag defines."""
+
+    tag: str
+    groups: dict[str, list[str]] = Field(default_factory=dict)  # by default, one per value
+    others: str | None = None  # the group of any value that `groups` does not match
+    by_component: bool = False  # apply the formula to each group's means of applicable scores
+    decimals: int | None = Field(default=None, ge=0)  # where a benchmark's script rounds each step
+
+
+Aggregate = Annotated[
+    Annotated[Literal["mean_over_images", "mean_over_components"], Tag("rule")]
+    | Annotated[OverGroups, Tag("groups")],
+    Discriminator(lambda given: "rule" if isinstance(given, str) else "groups"),
+]
+
+
 class Protocol(Edited):
     name: str = "custom"
     overall: str = "Overall score"
@@ -66,9 +83,7 @@ class Protocol(Edited):
     anchors: dict[float, str] = Field(default_factory=dict)
     instructions: str = "Score each image on every row."
     components: dict[str, Component] = Field(min_length=1)
-    aggregates: dict[str, Literal["mean_over_images", "mean_over_components"]] = Field(
-        default_factory=dict
-    )
+    aggregates: dict[str, Aggregate] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -110,6 +110,18 @@ class ScoreRecord:
     reason: str = ""
     scale: Range | None = None  # as the file declares it; infinite for a judge with none
     sitting: Sitting = Sitting()
+    version: int | None = None  # of the criterion
+
+
+@dataclass(frozen=True, slots=True)
+class SearchRecord:
+    """What a system's reasoner gave its generator for one image. None is unknown."""
+
+    origin: Origin
+    image: ImageKey
+    refined_prompt: str = ""
+    searched: bool | None = None
+    references: list[ReferenceRecord] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,8 +140,17 @@ class Batch:
     images: list[ImageRecord] = field(default_factory=list)
     scores: list[ScoreRecord] = field(default_factory=list)
     failures: list[FailureRecord] = field(default_factory=list)
+    searches: list[SearchRecord] = field(default_factory=list)
     skipped: list[tuple[str, str]] = field(default_factory=list)  # why, what
     tags: dict[str, Tags] = field(default_factory=dict)  # by prompt, from tables of scores
+    notes: list[str] = field(default_factory=list)  # how an unclear file was read
+    headers: set[str] = field(default_factory=set)  # of every table
+    protocol: str | None = None  # the built-in one that suits the format
+
+    def picture_paths(self) -> list[Path]:
+        lists = [p.references for p in self.prompts] + [s.references for s in self.searches]
+        references = [one.path for found in lists for one in found or [] if one.path]
+        return references + [image.path for image in self.images]
 
     def all_tags(self) -> dict[str, Tags]:
         merged = dict(self.tags)

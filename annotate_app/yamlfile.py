@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from annotate_app import limits, textfile
 from annotate_app.errors import AnnotateError, suggest
 
 
@@ -24,6 +25,10 @@ class Edited(BaseModel):
         if isinstance(data, Mapping):
             known = [field.alias or name for name, field in cls.model_fields.items()]
             for key in data:
+                if isinstance(key, int) and data[key] is None:  # {step: 0,5} has the key 5
+                    raise ValueError(
+                        f"a comma cuts off {key}. Write numbers like 0.5, with a point."
+                    )
                 if key not in known:
                     raise ValueError(f"unknown key {key!r}. {suggest(str(key), known)}")
         return data
@@ -34,9 +39,12 @@ Model = TypeVar("Model", bound=BaseModel)
 
 def read(path: Path) -> Any:
     """The file's content, with its comments attached so that it can be written back."""
+    text, _ = textfile.decode(path, limits.YAML_BYTES)
+    yaml = YAML()
+    yaml.max_depth = limits.NESTING
     try:
-        return YAML().load(path.read_bytes())
-    except YAMLError as error:
+        return yaml.load(text)
+    except (YAMLError, ValueError, TypeError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{path}, line {mark.line + 1}" if mark else str(path)
         cause = getattr(error, "problem", None) or error
@@ -50,6 +58,8 @@ def validate(model: type[Model], data: Any, source: object) -> Model:
         first = error.errors()[0]
         place = ".".join(str(part) for part in first["loc"])
         cause = first["msg"].removeprefix("Value error, ")
+        if first["type"] == "float_parsing":
+            cause = f"{first['input']!r} is not a number. Write it like 2.5, with a point."
         raise AnnotateError(f"{source}{f', at {place}' if place else ''}: {cause}") from None
 
 

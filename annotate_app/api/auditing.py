@@ -10,12 +10,12 @@ import pandas as pd
 
 from annotate_app import protocol as protocols
 from annotate_app.contrasts import SystemSettings, choose_boundaries, choose_contrasts
-from annotate_app.errors import AnnotateError, count, suggest
+from annotate_app.errors import AnnotateError, count, listing, suggest
 from annotate_app.evidence import ROW_COLUMNS, Evidence, Look
-from annotate_app.formats import detect
+from annotate_app.formats import detect, naming, plain, scores, wide
 from annotate_app.formats.checks import check_range, distinct, parse_scale
 from annotate_app.formats.options import ReadOptions
-from annotate_app.formats.tables import Table, from_rows, read_table
+from annotate_app.formats.tables import Table, from_rows
 from annotate_app.protocol import OVERALL, Protocol
 from annotate_app.records import NOT_SCORED, Batch, Range, ScoreRecord, fold
 from annotate_app.report.result import Report
@@ -33,16 +33,27 @@ def _table_of(frame: pd.DataFrame, source: str, options: ReadOptions) -> Table:
     return from_rows(source, list(map(str, frame.columns)), enumerate(cells, 1), options.columns)
 
 
+def _read_table(table: Table, options: ReadOptions, batch: Batch) -> None:
+    if table.has("prompt") and not table.has("system"):
+        detect.read_any_table(table, options, batch)
+        return
+    if table.has("prompt"):
+        plain.read_prompts(table.only("prompt_id", "prompt"), options, batch)
+    table = wide.lengthen(table, None, batch)
+    table.require("score")
+    scores.read_scores(table, options, batch)
+
+
 def _read(sources: Sequence[Source], options: ReadOptions) -> Batch:
     batch = Batch()
     for number, source in enumerate(sources, 1):
         if isinstance(source, pd.DataFrame):
             table = _table_of(source, f"data frame {number}", options)
+            batch.headers.update(table.headers)
+            _read_table(table, options, batch)
         else:
-            table = read_table(Path(source), options.columns)
-        if not table.has("prompt"):
-            table.require("score")
-        detect.read_any_table(table, options, batch)
+            detect.read_file(Path(source), options, batch, _read_table)
+    naming.apply(batch, options)
     return batch
 
 
@@ -91,9 +102,10 @@ def _rows(
                 "simulated": sitting.simulated,
                 "flag": sitting.flag,
                 "reason": record.reason,
+                "version": record.version or 1,
             }
         )
-    rows = pd.DataFrame(lines).assign(version=1, imported=True, seconds=math.nan)
+    rows = pd.DataFrame(lines).assign(imported=True, seconds=math.nan)
     return rows.reindex(columns=list(ROW_COLUMNS), fill_value="").astype(ROW_COLUMNS)
 
 
@@ -117,8 +129,19 @@ def _choose_judges(records: list[ScoreRecord], judges: Sequence[str]) -> list[Sc
     ]
 
 
+def _left_out(batch: Batch) -> dict[str, dict[str, None]]:
+    found: dict[str, dict[str, None]] = {}
+    for why, what in [
+        *batch.skipped,
+        *(("failed judge result", str(f.image)) for f in batch.failures),
+    ]:
+        found.setdefault(why, {})[what] = None
+    return found
+
+
 def _notes(rows: pd.DataFrame, batch: Batch, protocol: Protocol | None) -> list[str]:
-    notes = []
+    notes = list(dict.fromkeys(batch.notes))
+    notes += [f"Left out, {why}: {listing(names)}." for why, names in _left_out(batch).items()]
     if empty := sum(r.state == NOT_SCORED and not r.sitting.flag for r in batch.scores):
         notes.append(f"Left out, and not counted as zero: {count(empty, 'empty score')}.")
     if protocol is None and rows["criterion"].str.startswith(("checklist:", "rubric:")).any():
@@ -181,8 +204,9 @@ def audit(
         "human": parse_scale(human_scale, "--human-scale"),
         "judge": parse_scale(judge_scale, "--judge-scale"),
     }
-    formula = protocols.load(protocols.locate(str(protocol))) if protocol else None
     batch = _read(sources, ReadOptions(columns=dict(columns or {})))
+    protocol = protocol or batch.protocol
+    formula = protocols.load(protocols.locate(str(protocol))) if protocol else None
     train = {prompt.key for prompt in batch.prompts if prompt.split == "train"}
     records = [
         record

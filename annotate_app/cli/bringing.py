@@ -7,7 +7,6 @@ import click
 
 from annotate_app.cli import common
 from annotate_app.cli.common import main, open_study, say, study_argument
-from annotate_app.errors import count
 
 if TYPE_CHECKING:
     from annotate_app.study.importing import ImportSummary
@@ -37,20 +36,16 @@ def init(folder: Path, protocol: str) -> None:
 
 
 def _say_summary(summary: "ImportSummary", *, dry_run: bool, verbose: bool) -> None:
-    counters = {
-        "Would add" if dry_run else "Added": summary.added,
-        "Would change" if dry_run else "Changed": summary.changed,
-        "Already there": summary.present,
-    }
-    for label, counter in counters.items():
-        if parts := [count(number, noun.removesuffix("s")) for noun, number in (+counter).items()]:
-            say(f"{label}: {', '.join(parts)}")
+    for line in summary.totals(dry_run=dry_run):
+        say(line)
     for why, names in summary.skipped.items():
         say(f"Skipped, {why} ({len(names):,}):")
         for name in list(names)[: None if verbose else _NAMED]:
             say(f"  {name}")
         if len(names) > _NAMED and not verbose:
             say(f"  and {len(names) - _NAMED:,} more, which --verbose names")
+    for note in summary.notes:
+        say(f"Note: {note}")
     if dry_run:
         say("Dry run: the study is unchanged.")
     elif not +summary.added and not +summary.changed:
@@ -72,7 +67,7 @@ def _say_summary(summary: "ImportSummary", *, dry_run: bool, verbose: bool) -> N
 @click.option("--dry-run", is_flag=True, help="Check and count, and change nothing.")
 @click.option("--verbose", is_flag=True, help="Name everything that was skipped.")
 def import_(folder: Path, path: Path, **given: Any) -> None:
-    """Bring in prompts, images and scores from a file or folder.
+    """Bring in prompts, images and scores from a file, a folder or a zip.
 
     \b
     annotate-app import study benchmark/

@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from annotate_app.records import ImageKey
+
+DEFAULT_JUDGE = "judge"
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 
 
@@ -17,3 +20,6 @@ class ReadOptions:
     judge: str | None = None
     columns: dict[str, str] = field(default_factory=dict)  # our name -> the file's header
     progress: Progress = no_progress
+    # What the study holds, for formats that name a prompt by its text or an image by its number.
+    known_prompts: Callable[[], dict[str, str]] = dict
+    known_images: Callable[[], list[ImageKey]] = list

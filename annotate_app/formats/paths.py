@@ -1,7 +1,7 @@
 """Paths that a file names."""
 
 import os
-from pathlib import Path
+from pathlib import Path, PurePath, PureWindowsPath
 
 from annotate_app.records import Origin
 
@@ -17,14 +17,33 @@ def beside(named: str, origin: Origin) -> Path:
     return Path(origin.file).parent / named.replace("\\", "/")
 
 
-def inside(named: str, origin: Origin) -> Path:
+def rehomed(named: str, origin: Origin) -> str:
+    """An absolute path from another machine, as a path under the file that names it."""
+    written, folder = PureWindowsPath(named), Path(origin.file).parent  # takes either slash
+    if not written.anchor:
+        return named
+    tails = [Path(*written.parts[start:]) for start in range(1, len(written.parts) - 1)]
+    if found := next((tail for tail in tails if (folder / tail).is_file()), None):
+        return str(found)
+    return named if Path(named).exists() or not tails else str(tails[0])  # reported as missing
+
+
+def system_of(folder: PurePath) -> str:
+    """The system that a folder of results is named after."""
+    generic = folder.name.casefold() in ("images", "samples", "")
+    return (folder.parent.name if generic else "") or folder.name or "system"
+
+
+def inside(named: str, origin: Origin, folder: Path | None = None) -> Path:
     """Like `beside`, for a benchmark's references, which must stay inside its folder."""
-    path, folder = beside(named, origin), Path(origin.file).parent
+    folder = folder or Path(origin.file).parent
+    path = folder / named.replace("\\", "/")
     # A hub's cache holds a benchmark as links into a store, so links inside the folder count too.
     lexical = Path(os.path.abspath(path)).is_relative_to(os.path.abspath(folder))  # noqa: PTH100
     real = path.resolve()
     store = Path(origin.file).resolve().parent
-    if not (lexical and (real.is_relative_to(folder.resolve()) or real.parent == store)):
+    held = real.is_relative_to(folder.resolve()) or real.parent == store
+    if PureWindowsPath(named).drive or not (lexical and held):
         raise origin.error(
             f"the reference {named!r} lies outside the benchmark's folder. Move it inside, "
             "and give its path relative to this file."

@@ -5,10 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+import numpy as np
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
-MAX_PIXELS = 64_000_000
-MAX_BYTES = 200 * 2**20
+from annotate_app import limits
+
 _DECODERS = ("PNG", "JPEG", "WEBP", "AVIF")
 
 
@@ -19,8 +20,8 @@ class Unreadable(Exception):
 def read_bytes(path: Path) -> bytes:
     if not path.is_file():
         raise FileNotFoundError(path)
-    if path.stat().st_size > MAX_BYTES:
-        raise Unreadable(f"larger than {MAX_BYTES // 2**20} MB")
+    if path.stat().st_size > limits.IMAGE_BYTES:
+        raise Unreadable(f"larger than {limits.IMAGE_BYTES // limits.MB} MB")
     return path.read_bytes()
 
 
@@ -37,7 +38,9 @@ def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
 def _flatten(image: Image.Image) -> Image.Image:
     profile = image.info.get("icc_profile")
     if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip
-        image = image.convert("I").point(lambda value: value / 257 + 0.5).convert("L")
+        levels = np.asarray(image)
+        opaque = levels != image.info.get("transparency", -1)
+        image = Image.fromarray(np.dstack([levels / 257 + 0.5, opaque * 255]).astype(np.uint8))
     alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
     if image.mode not in ("RGB", "CMYK", "L"):
         image = image.convert("RGBA").convert("L" if image.mode in ("1", "LA") else "RGB")
@@ -50,12 +53,12 @@ def decode(source: Path | IO[bytes]) -> Image.Image:
     """Upright, 8-bit sRGB, with transparency on white and no metadata."""
     try:
         with Image.open(source, formats=_DECODERS) as image:
-            if image.width * image.height > MAX_PIXELS:
+            if image.width * image.height > limits.PIXELS:
                 raise Image.DecompressionBombError
             ImageOps.exif_transpose(image, in_place=True)
             return _flatten(image)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        raise Unreadable(f"more than {MAX_PIXELS // 10**6} million pixels") from None
+        raise Unreadable(f"more than {limits.PIXELS // 10**6} million pixels") from None
     except UnidentifiedImageError:
         raise Unreadable("not a PNG, JPEG, WebP or AVIF image") from None
     except FileNotFoundError:

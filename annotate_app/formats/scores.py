@@ -41,7 +41,17 @@ _SITTING_COLUMNS = (
     "rated_at",
 )
 _OTHER_COLUMNS = ("state", "scale_low", "scale_high", "version", "reason", "same_as_sample")
+COLUMNS = (*ALIASES, *_SITTING_COLUMNS, *_OTHER_COLUMNS)
+_YES_NO = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 _PLAIN = Sitting()
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def is_score(cell: str) -> bool:
+    return is_number(cell) or fold(cell) in _WORDS or fold(cell) in _YES_NO
 
 
 def number(cell: str, origin: Origin, what: str) -> float:
@@ -52,8 +62,11 @@ def number(cell: str, origin: Origin, what: str) -> float:
 
 def parse_score(cell: str, origin: Origin) -> tuple[str, float | None]:
     """A number, or which kind of non-answer the cell holds."""
-    if not cell[:1].isdigit() and (state := _WORDS.get(fold(cell))):
-        return state, None
+    if not cell[:1].isdigit():
+        if state := _WORDS.get(word := fold(cell)):
+            return state, None
+        if word in _YES_NO:
+            return SCORED, _YES_NO[word]
     return SCORED, number(cell, origin, "the score")
 
 
@@ -93,25 +106,20 @@ def _sitting(row: dict[str, str], image: ImageKey, origin: Origin) -> Sitting:
 
 def _scale(row: dict[str, str], origin: Origin) -> Range | None:
     low, high = row.get("scale_low", ""), row.get("scale_high", "")
-    if (low, high) == ("none", "none"):
+    if (low, high) in (("none", "none"), ("-inf", "inf")):
         return -math.inf, math.inf
     if not (low or high):
-        return None
+        return (0, 1) if row["score"].casefold() in _YES_NO else None
     scale = number(low, origin, "scale_low"), number(high, origin, "scale_high")
     if scale[0] >= scale[1]:
         raise origin.error("scale_high must be above scale_low.")
     return scale
 
 
-def _restore(cell: str) -> str:
-    """Undo the apostrophe that keeps a spreadsheet from running exported text as a formula."""
-    return cell[1:] if re.match(r"'+[-=+@]", cell) else cell
-
-
 def _keep_tags(table: Table, rows: list[tuple[Origin, dict[str, str]]], batch: Batch) -> None:
     """An unknown column that has one value per prompt is a tag. Any other is named as skipped."""
     for name, header in zip(table.columns, table.headers, strict=True):
-        if not name or name in (*ALIASES, *_SITTING_COLUMNS, *_OTHER_COLUMNS):
+        if not name or name in COLUMNS:
             continue
         found = {(row["prompt_id"], row[name]) for _, row in rows if row.get(name)}
         if len(by_prompt := dict(found)) < len(found):
@@ -127,8 +135,7 @@ def read_scores(table: Table, options: ReadOptions, batch: Batch) -> None:
     has_sitting = any(table.has(column) for column in _SITTING_COLUMNS)
     rows = list(table.records(*required))
     _keep_tags(table, rows, batch)
-    for origin, cells in options.progress(rows, "Reading scores"):
-        row = {name: _restore(cell) if cell[:1] == "'" else cell for name, cell in cells.items()}
+    for origin, row in options.progress(rows, "Reading scores"):
         image = image_key(row, origin, options)
         state, value = parse_score(row["score"], origin)
         stated = _choice(row, "state", (SCORED, NOT_APPLICABLE, CANT_TELL, NOT_SCORED), origin)
@@ -148,6 +155,7 @@ def read_scores(table: Table, options: ReadOptions, batch: Batch) -> None:
                 value,
                 reason=row.get("reason", ""),
                 scale=_scale(row, origin),
+                version=int(v) if (v := row.get("version", "")).isdecimal() else None,
                 sitting=_sitting(row, image, origin) if has_sitting and not judged else _PLAIN,
             )
         )

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from annotate_app.formats.options import ReadOptions
+from annotate_app.formats.options import DEFAULT_JUDGE, ReadOptions
 from annotate_app.formats.paths import inside
 from annotate_app.formats.plain import take_split
 from annotate_app.formats.scores import parse_score
-from annotate_app.formats.text import as_text, json_lines, parse_json, read_text
+from annotate_app.formats.text import Records, as_text, field, json_object, required, tags_of
 from annotate_app.records import (
     NOT_APPLICABLE,
     Batch,
@@ -22,7 +22,6 @@ from annotate_app.records import (
 )
 
 RESULT_PATTERN = "augmented_parsed_result_*.json"
-DEFAULT_JUDGE = "judge"
 _FIELDS = (
     "bench_id",
     "user_prompt",
@@ -31,37 +30,18 @@ _FIELDS = (
     "visual_reference_slots",
     "text_knowledge_slots",
 )
-_Shape = TypeVar("_Shape", list[Any], dict[str, Any])
 
 
-def is_metadata(path: Path) -> bool:
-    if path.suffix.lower() != ".jsonl":
-        return False
-    _, first = next(json_lines(path), (None, {}))
-    return "user_prompt" in first and "image_path" not in first
-
-
-def _field(record: dict[str, Any], name: str, empty: _Shape, origin: Origin) -> _Shape:
-    value = record.get(name) or empty
-    if not isinstance(value, type(empty)):
-        shape = "a list" if isinstance(empty, list) else "an object"
-        raise origin.error(f"{name} must be {shape}. Correct it, or leave it out.")
-    return value
-
-
-def _text(record: Any, name: str, origin: Origin) -> str:
-    value = record.get(name) if isinstance(record, dict) else None
-    if isinstance(value, list | dict) or not as_text(value):
-        raise origin.error(f"{name} is missing or is not text. Fill it in.")
-    return as_text(value)
+def recognises(record: dict[str, Any]) -> bool:
+    return "user_prompt" in record and record.keys().isdisjoint(("image_path", "score"))
 
 
 def _references(record: dict[str, Any], origin: Origin) -> Iterator[ReferenceRecord]:
-    for slot in _field(record, "visual_reference_slots", [], origin):
-        path = inside(_text(slot, "relative_path", origin), origin)
+    for slot in field(record, "visual_reference_slots", [], origin):
+        path = inside(required(slot, "relative_path", origin), origin)
         yield ReferenceRecord(as_text(slot.get("entity") or slot.get("title")), "", path, slot)
-    for slot in _field(record, "text_knowledge_slots", [], origin):
-        title = _text(slot, "entity", origin)
+    for slot in field(record, "text_knowledge_slots", [], origin):
+        title = required(slot, "entity", origin)
         yield ReferenceRecord(title, as_text(slot.get("reasoning")), details=slot)
 
 
@@ -70,27 +50,23 @@ def _is_chinese(text: str) -> bool:
     return len(re.findall("[\u4e00-\u9fff]", text)) > len(re.findall("[A-Za-z]+", text))
 
 
-def read_metadata(path: Path, options: ReadOptions, batch: Batch) -> None:
-    for origin, record in json_lines(path):
-        checklist = _field(record, "verification_checklist", [], origin)
+def read_metadata(records: Records, options: ReadOptions, batch: Batch) -> None:
+    for origin, record in records:
+        checklist = field(record, "verification_checklist", [], origin)
         if not all(isinstance(item, str) and item.strip() for item in checklist):
             raise origin.error("each item of verification_checklist must be a sentence in quotes.")
         rubric = {
             name: as_text(row.get("description") if isinstance(row, dict) else row)
-            for name, row in _field(record, "evaluation_rubric", {}, origin).items()
+            for name, row in field(record, "evaluation_rubric", {}, origin).items()
         }
-        tags = {
-            name: [as_text(one) for one in (value if isinstance(value, list) else [value])]
-            for name, value in record.items()
-            if name not in _FIELDS and value not in (None, "", [])
-        }
-        split, text = take_split(tags), _text(record, "user_prompt", origin)
+        tags = tags_of(record, _FIELDS)
+        split, text = take_split(tags), required(record, "user_prompt", origin)
         # The benchmark is in English and Chinese, and does not say which prompt is in which.
         tags.setdefault("language", ["zh" if _is_chinese(text) else "en"])
         batch.prompts.append(
             PromptRecord(
                 origin,
-                _text(record, "bench_id", origin),
+                required(record, "bench_id", origin),
                 text,
                 source_format="searchgen",
                 source=record,
@@ -105,26 +81,24 @@ def read_metadata(path: Path, options: ReadOptions, batch: Batch) -> None:
 
 def _explained_rows(result: dict[str, Any], origin: Origin) -> dict[str, dict[str, Any]]:
     """The judge's full answers, keyed as its scores are."""
-    parsed = _field(result, "parsed", {}, origin)
-    checklist = _field(parsed, "checklist_scores", [], origin)
+    parsed = field(result, "parsed", {}, origin)
+    checklist = field(parsed, "checklist_scores", [], origin)
     rows = {f"checklist:{index}": row for index, row in enumerate(checklist)}
-    rows |= {f"rubric:{k}": row for k, row in _field(parsed, "rubric_scores", {}, origin).items()}
+    rows |= {f"rubric:{k}": row for k, row in field(parsed, "rubric_scores", {}, origin).items()}
     rows |= {key: row for key, row in parsed.items() if key.endswith("_reference_evaluation")}
     return {key: row for key, row in rows.items() if isinstance(row, dict)}
 
 
 def _read_result(path: Path, options: ReadOptions, batch: Batch) -> None:
     origin = Origin(str(path))
-    result = parse_json(read_text(path), origin)
-    if not isinstance(result, dict):
-        raise origin.error("a judge's result must be one JSON object. Remove the file.")
+    result = json_object(path)
     folder = path.absolute().parent
     image = ImageKey(
         as_text(result.get("bench_id")) or folder.name,
         as_text(result.get("generator_name")) or folder.parent.name,
     )
     judge = options.judge or DEFAULT_JUDGE
-    scores = _field(result, "scores", {}, origin)
+    scores = field(result, "scores", {}, origin)
     if result.get("success") is not True or not scores:
         reason = as_text(result.get("error")) or "no scores"
         batch.failures.append(FailureRecord(origin, image, judge, reason))

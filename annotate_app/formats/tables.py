@@ -1,17 +1,17 @@
 """Tables as people save them, read into named columns of text."""
 
-import csv
-import io
+import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
+from datetime import date
+from decimal import Decimal
+from typing import Any
 
+from annotate_app import limits
 from annotate_app.errors import AnnotateError, listing, suggest
-from annotate_app.formats.text import as_text, check_storable, json_lines, read_text
+from annotate_app.formats.text import Records, Unrecognised, as_text, check_storable
 from annotate_app.records import Origin, fold
-
-SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson")
 
 # Our name for a column, then the headers that also mean it, the most specific first.
 ALIASES = {
@@ -28,14 +28,9 @@ ALIASES = {
     "references": ("reference",),
     "split": (),
 }
-_SEPARATORS = ",;\t|"
-_HEADER_WITHIN = 50  # rows
+HEADER_WITHIN = 50  # rows
 
 Row = tuple[int, Sequence[str]]
-
-
-class NotATable(AnnotateError):
-    """No header row was found."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +87,7 @@ def name_columns(headers: Sequence[str], chosen: Mapping[str, str]) -> list[str]
     return names
 
 
-def _is_header(cells: Sequence[str], chosen: Mapping[str, str]) -> bool:
+def is_header(cells: Sequence[str], chosen: Mapping[str, str]) -> bool:
     return len(set(name_columns(cells, chosen)) & set(ALIASES)) >= 2
 
 
@@ -106,69 +101,51 @@ def from_rows(
     while headers and not headers[-1]:
         headers.pop()
     columns = name_columns(headers, chosen)
-    if twice := [name for name in columns if name and columns.count(name) > 1]:
+    if twice := [name for name, times in Counter(columns).items() if name and times > 1]:
         raise AnnotateError(f"{source}: two columns are named {twice[0]!r}. Rename one.")
     stripped = ((number, [cell.strip() for cell in cells]) for number, cells in rows)
-    # Files joined end to end repeat their header.
-    kept = [(number, cells) for number, cells in stripped if any(cells) and cells != headers]
+    # Files joined end to end repeat their header, and its byte-order mark.
+    again = [f"\ufeff{headers[0]}", *headers[1:]] if headers else []
+    kept = [(n, cells) for n, cells in stripped if any(cells) and cells not in (headers, again)]
+    for number, cells in kept:
+        check_storable("".join(cells), Origin(source, number))
     return Table(source, headers, columns, kept)
 
 
-def _split(text: str, separator: str, source: str, *, strict: bool) -> Iterator[Row]:
-    reader = csv.reader(
-        io.StringIO(text, newline=""),
-        delimiter=separator,
-        skipinitialspace=True,
-        strict=strict,
+def no_header(source: str) -> Unrecognised:
+    return Unrecognised(
+        f"{source}: found no header row that names two of {listing(ALIASES, 6)}. "
+        "Add one, or name your columns with --column NAME=HEADER."
     )
-    number = 0
-    try:
-        for number, cells in enumerate(reader, 1):
-            yield number, cells
-    except csv.Error as error:
-        raise Origin(source, number + 1).error(
-            f"the row cannot be read ({error}). Check that its quotes are closed, and double "
-            "any quote inside a quoted cell."
-        ) from None
 
 
-def _read_delimited(path: Path, chosen: Mapping[str, str]) -> Table:
-    text, source = read_text(path), str(path)
-    if "\x00" in text:
-        check_storable(text, Origin(source, text.count("\n", 0, text.index("\x00")) + 1))
-    candidates = [
-        (number, separator)
-        for separator in _SEPARATORS
-        for number, cells in islice(
-            _split(text[:100_000], separator, source, strict=False), _HEADER_WITHIN
-        )
-        if _is_header(cells, chosen)
-    ]
-    if not candidates:
-        raise NotATable(
-            f"{path}: found no header row that names two of {listing(ALIASES, 6)}. "
-            "Add one, or name your columns with --column NAME=HEADER."
-        )
-    number, separator = min(candidates)
-    rows = islice(_split(text, separator, source, strict=True), number - 1, None)
-    return from_rows(source, next(rows)[1], rows, chosen)
+def as_cell(value: Any) -> str:
+    """A typed value as text. Whole numbers lose the `.0` that a gap in their column gave them."""
+    if isinstance(value, float):
+        whole = value.is_integer() and abs(value) < 2**53
+        return "" if math.isnan(value) else str(int(value)) if whole else repr(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    return str(value) if isinstance(value, Decimal) else as_text(value)
 
 
-def _read_json_lines(path: Path, chosen: Mapping[str, str]) -> Table:
-    lines = list(json_lines(path))
-    headers = list(dict.fromkeys(key for _, record in lines for key in record))
-    if not _is_header(headers, chosen):
-        raise NotATable(
-            f"{path}: its fields ({listing(headers) or 'none'}) are not those of prompts, images "
+def from_grid(source: str, rows: Sequence[Row], chosen: Mapping[str, str]) -> Table:
+    """A sheet, whose header may stand below a title and whose rows end at their last value."""
+    for index, (_, headers) in enumerate(rows[:HEADER_WITHIN]):
+        if is_header(headers, chosen):
+            below = [(n, [*c, *[""] * (len(headers) - len(c))]) for n, c in rows[index + 1 :]]
+            return from_rows(source, headers, below, chosen)
+    raise no_header(source)
+
+
+def from_records(records: Records, chosen: Mapping[str, str]) -> Table:
+    source = records[0][0].file
+    headers = list(dict.fromkeys(key for _, record in records for key in record))
+    if not is_header(headers, chosen):
+        raise Unrecognised(
+            f"{source}: its fields ({listing(headers) or 'none'}) are not those of prompts, images "
             "or scores. Name them with --column NAME=FIELD."
         )
-    rows = [(at.row, [as_text(record.get(key)) for key in headers]) for at, record in lines]
-    return from_rows(str(path), headers, rows, chosen)
-
-
-def read_table(path: Path, chosen: Mapping[str, str]) -> Table:
-    if not path.is_file():
-        raise AnnotateError(f"{path}: no such file.")
-    if path.suffix.lower() in (".jsonl", ".ndjson"):
-        return _read_json_lines(path, chosen)
-    return _read_delimited(path, chosen)
+    limits.check_cells(source, len(headers) * len(records))
+    rows = [(at.row, [as_cell(record.get(key)) for key in headers]) for at, record in records]
+    return from_rows(source, headers, rows, chosen)

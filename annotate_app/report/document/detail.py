@@ -19,6 +19,22 @@ def _scorers(findings: Json, system: Json) -> list[tuple[str, Json | None, int]]
     return [*judges, (words.people(findings).capitalize(), system["human"], 1)]
 
 
+def _grouped(findings: Json) -> Table:
+    rows: list[list[Cell]] = []
+    for system in findings["systems"]:
+        for scorer, summary, digits in _scorers(findings, system):
+            for name, found in summary["grouped"].items() if summary else ():
+                for group, own in [("Mean of groups", found), *found["groups"].items()]:
+                    value = words.plain(own["value"], digits + 1)
+                    rows.append([system["name"], scorer, name, group, value, own["n"]])
+    caption = (
+        "The benchmark's own aggregate on 0-100. It weighs groups of prompts equally, so it differs "
+        "from the mean over prompts, and it is blank unless every group has scores."
+    )
+    columns = ["System", "Scored by", "Aggregate", "Group", "Score", "Prompts"]
+    return Table("published", caption, columns, rows)
+
+
 def systems(findings: Json) -> list[Block]:
     found, study = findings["systems"], findings["study"]
     if not any(system["judges"] or system["human"] for system in found):
@@ -44,6 +60,7 @@ def systems(findings: Json) -> list[Block]:
     return [
         *figures.systems(findings),
         Table("systems", caption, ["System", *heads], rows),
+        _grouped(findings),
         Table(
             "components",
             "Each component's mean"

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from annotate_app.protocol import OverGroups
+from annotate_app.report.findings.published import over_groups
 from annotate_app.report.findings.scores import Scores
 from annotate_app.report.findings.shape import Json, estimate
 from annotate_app.stats.estimate import Floats, plain_mean
@@ -20,8 +22,14 @@ def _summaries(scores: Scores, ratings: pd.DataFrame) -> list[Json | None]:
 
     parts = {name: _column_means(matrix(measure)) for name, measure in scores.components.items()}
     aggregates: dict[str, list[float | None]] = {}
-    for name, rule in scores.protocol.aggregates.items() if scores.protocol and parts else ():
-        if rule == "mean_over_images":
+    groups: dict[str, list[Json]] = {}
+    for name, rule in scores.protocol.aggregates.items() if scores.protocol else ():
+        if isinstance(rule, OverGroups):
+            groups[name] = over_groups(scores, ratings, rule)
+            aggregates[name] = [found["value"] for found in groups[name]]
+        elif not parts:
+            continue
+        elif rule == "mean_over_images":
             own = scores.rows[scores.rows["rating"].isin(ratings["rating"])]
             equal = dict.fromkeys(parts, 1.0)
             aggregates[name] = _column_means(matrix(scores.overall(own, equal)))
@@ -34,6 +42,7 @@ def _summaries(scores: Scores, ratings: pd.DataFrame) -> list[Json | None]:
             summary["n"] = int((~np.isnan(column)).sum())
             summary["components"] = {name: means[index] for name, means in parts.items()}
             summary["aggregates"] = {name: means[index] for name, means in aggregates.items()}
+            summary["grouped"] = {name: found[index] for name, found in groups.items()}
         summaries.append(summary)
     return summaries
 

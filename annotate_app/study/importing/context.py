@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
-from annotate_app.errors import suggest
+from annotate_app.errors import count, suggest
 from annotate_app.protocol import Protocol
 from annotate_app.records import ImageKey, Origin, Range
 from annotate_app.study.files import Inspected, Unusable
@@ -34,6 +34,19 @@ class ImportSummary:
     changed: Counter[str] = field(default_factory=Counter)
     present: Counter[str] = field(default_factory=Counter)
     skipped: dict[str, dict[str, None]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def totals(self, *, dry_run: bool) -> list[str]:
+        counters = {
+            "Would add" if dry_run else "Added": self.added,
+            "Would change" if dry_run else "Changed": self.changed,
+            "Already there": self.present,
+        }
+        return [
+            f"{label}: " + ", ".join(count(n, noun.removesuffix("s")) for noun, n in found.items())
+            for label, counter in counters.items()
+            if (found := +counter)
+        ]
 
     def skip(self, why: str, what: object) -> None:
         self.skipped.setdefault(why, {})[str(what)] = None
@@ -46,6 +59,7 @@ class Context:
     rules: ImportRules
     files: dict[Path, Inspected | Unusable]
     summary: ImportSummary = field(default_factory=ImportSummary)
+    better_protocol: str | None = None  # for the input, where the study has another
 
     @cached_property
     def prompt_ids(self) -> dict[str, int]:

@@ -6,13 +6,14 @@ from dataclasses import replace
 
 from sqlalchemy import select
 
-from annotate_app.records import PromptRecord, ReferenceRecord, Tags
+from annotate_app import limits
+from annotate_app.records import PromptRecord, Tags
 from annotate_app.study import criteria
 from annotate_app.study.criteria import Wording
 from annotate_app.study.importing.context import Context
+from annotate_app.study.importing.references import Wanted, replace_references
 from db.models import Criterion, Prompt, Reference
 
-MAX_ROWS = 200
 _PARTS = ("text", "checklist", "rubric", "references", "split")
 
 
@@ -20,8 +21,10 @@ def _merged(records: Sequence[PromptRecord]) -> dict[str, PromptRecord]:
     """One record per id. Several may describe a prompt, as long as they agree."""
     merged: dict[str, PromptRecord] = {}
     for record in records:
-        if len(record.checklist or []) + len(record.rubric or {}) > MAX_ROWS:
-            raise record.origin.error(f"more than {MAX_ROWS} rows for one prompt. Split it.")
+        if len(record.checklist or []) + len(record.rubric or {}) > limits.PROMPT_ROWS:
+            raise record.origin.error(
+                f"more than {limits.PROMPT_ROWS} rows for one prompt. Split it."
+            )
         first = merged.setdefault(record.key, record)
         if first is record:
             continue
@@ -56,10 +59,7 @@ def _wanted_rows(context: Context, record: PromptRecord, stored: list[Wording]) 
     return checklist + rubric
 
 
-_Wanted = list[tuple[ReferenceRecord, str | None]]
-
-
-def _same_references(stored: Sequence[Reference], wanted: _Wanted) -> bool:
+def _same_references(stored: Sequence[Reference], wanted: Wanted) -> bool:
     """A picture that is missing on either side is no change."""
     return len(stored) == len(wanted) and all(
         (old.kind, old.title, old.text) == (new.kind, new.title, new.text)
@@ -92,7 +92,7 @@ def _store(
     new: bool,
 ) -> None:
     wanted_rows = _wanted_rows(context, record, criteria.wording(rows))
-    wanted: _Wanted = [
+    wanted: Wanted = [
         (one, context.file_of(one.path, "reference", record.key) if one.path else None)
         for one in record.references or []
     ]
@@ -118,20 +118,7 @@ def _store(
         for old, (_, sha256) in zip(references, wanted, strict=False):
             old.file_sha256 = old.file_sha256 or sha256
         return
-    for old in references:
-        old.retired = True
-    context.session.add_all(
-        Reference(
-            prompt_id=prompt.id,
-            position=position,
-            kind=one.kind,
-            title=one.title,
-            text=one.text,
-            file_sha256=sha256,
-            details=one.details,
-        )
-        for position, (one, sha256) in enumerate(wanted)
-    )
+    replace_references(context.session, references, wanted, prompt.id)
 
 
 def import_prompts(context: Context, records: Sequence[PromptRecord]) -> None:

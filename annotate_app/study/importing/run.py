@@ -4,8 +4,7 @@ from pathlib import Path
 
 from sqlalchemy import select, update
 
-from annotate_app.formats import detect
-from annotate_app.formats.options import Progress, ReadOptions, no_progress
+from annotate_app.formats.options import Progress, no_progress
 from annotate_app.records import Batch
 from annotate_app.study import files
 from annotate_app.study.folder import Study
@@ -15,6 +14,7 @@ from annotate_app.study.importing.judges import import_judges
 from annotate_app.study.importing.prompts import import_prompts, import_tags
 from annotate_app.study.importing.ratings import import_ratings
 from annotate_app.study.importing.scores import Rows, match_scores
+from annotate_app.study.importing.searches import import_searches
 from db.models import Event, File
 
 _Copy = tuple[Path, Path, str]  # source, target, hash
@@ -56,9 +56,17 @@ def _copy_all(copies: list[_Copy], progress: Progress) -> None:
 def _apply(context: Context, batch: Batch) -> None:
     for why, what in batch.skipped:
         context.summary.skip(why, what)
+    context.summary.notes += dict.fromkeys(batch.notes)
+    if batch.protocol not in (None, context.protocol.name):
+        context.better_protocol = batch.protocol
+        context.summary.notes.append(
+            f"The study's protocol is {context.protocol.name}. For this benchmark's own rows and "
+            f"figures, start a study with: init --protocol {batch.protocol}"
+        )
     import_prompts(context, batch.prompts)
     import_tags(context, batch.tags)
     import_images(context, batch.images)
+    import_searches(context, batch.searches)
     if batch.scores or batch.failures:
         rows = Rows(context)
         matched = match_scores(context, batch, rows)
@@ -72,8 +80,7 @@ def import_batch(
 ) -> ImportSummary:
     with study.db.read() as session:
         known = set(session.scalars(select(File.sha256)))
-    paths = [one.path for prompt in batch.prompts for one in prompt.references or [] if one.path]
-    inspected = files.inspect_all([*paths, *(i.path for i in batch.images)], known, progress)
+    inspected = files.inspect_all(batch.picture_paths(), known, progress)
 
     with study.db.write() as session:
         context = Context(session, study.protocol, rules, inspected)
@@ -86,15 +93,3 @@ def import_batch(
             if counts := +(context.summary.added + context.summary.changed):
                 session.add(Event(kind="imported", details=dict(counts)))
     return context.summary
-
-
-def import_path(
-    study: Study,
-    path: Path,
-    options: ReadOptions | None = None,
-    rules: ImportRules | None = None,
-    format_name: str | None = None,
-) -> ImportSummary:
-    options = options or ReadOptions()
-    batch = detect.read(path, options, format_name)
-    return import_batch(study, batch, rules or ImportRules(), options.progress)

@@ -14,31 +14,38 @@ Matched = tuple[ScoreRecord, int, int | None]  # with the ids of its image and i
 
 
 class Rows:
-    """The newest version of each criterion, by the names that files give it."""
+    """Criteria by the names that files give them: the version asked for, or else the newest."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
         self._by_prompt: dict[int | None, dict[str, int]] = defaultdict(dict)
         self.key_of: dict[int, str] = {}
-        columns = Criterion.id, Criterion.prompt_id, Criterion.key
-        for id_, prompt_id, key in context.session.execute(
+        self._versions: dict[tuple[int | None, str, int], int] = {}
+        columns = Criterion.id, Criterion.prompt_id, Criterion.key, Criterion.version
+        for id_, prompt_id, key, version in context.session.execute(
             select(*columns).order_by(Criterion.version)
         ):
             self._by_prompt[prompt_id][fold(key)] = id_
             self.key_of[id_] = key
+            self._versions[prompt_id, key, version] = id_
         generic = self._by_prompt[None]
         for key, component in context.protocol.generic_rows.items():
             generic.setdefault(fold(component), generic[fold(key)])
 
     def find(self, record: ScoreRecord) -> int | None:
-        own = self._by_prompt[self._context.prompt_ids[record.image.prompt]]
+        own = self._by_prompt[prompt_id := self._context.prompt_ids[record.image.prompt]]
         generic = self._by_prompt[None]
         name = record.criterion
         found = own.get(name) or generic.get(name) or own.get(fold(name)) or generic.get(fold(name))
         if found is None:
             near = suggest(name, {self.key_of[id_] for id_ in (*own.values(), *generic.values())})
             hint = f"{near} Use a row of prompt {record.image.prompt!r} or of the study's protocol"
+            if better := self._context.better_protocol:
+                hint = f"These scores need a study started with init --protocol {better}"
             self._context.unknown(record.origin, "criterion", name, hint)
+        elif record.version:
+            owner = prompt_id if found in own.values() else None
+            return self._versions.get((owner, self.key_of[found], record.version), found)
         return found
 
 

@@ -1,0 +1,111 @@
+"""T2I-CompBench: prompt lists, images named after their prompts, and `vqa_result.json`.
+
+Its files know a prompt only by its text, so the text is also the id.
+"""
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from annotate_app.errors import AnnotateError, count, listing
+from annotate_app.formats.options import DEFAULT_JUDGE, ReadOptions
+from annotate_app.formats.paths import is_image, system_of, visible
+from annotate_app.formats.scores import parse_score
+from annotate_app.formats.text import Records, Unrecognised, as_text, lines, read_text, required
+from annotate_app.protocol import OVERALL
+from annotate_app.records import Batch, ImageKey, ImageRecord, Origin, PromptRecord, ScoreRecord
+
+_IMAGE = re.compile(r"(.+ .+)_([0-9]{6})")  # a sentence, so that `bench_000001` stays a plain id
+_LIST = re.compile(r"(color|shape|texture|(non_|3d_)?spatial|complex|numeracy)(_(val|train).*)?")
+
+
+def _prompt(text: str, origin: Origin, tags: dict[str, list[str]]) -> PromptRecord:
+    return PromptRecord(origin, text, text, "compbench", {"prompt": text}, tags=tags)
+
+
+def is_list(path: Path, *, named: bool) -> bool:
+    """In a folder a list is known by its name, since a licence is lines of sentences too."""
+    if path.suffix.lower() != ".txt":
+        return False
+    if _LIST.fullmatch(path.stem) or not (named or path.stem == "prompts"):
+        return bool(_LIST.fullmatch(path.stem))
+    found = [line for _, line in lines(read_text(path), str(path))]
+    return bool(found) and all(" " in line and "\t" not in line for line in found)
+
+
+def read_list(path: Path, options: ReadOptions, batch: Batch) -> None:
+    tags = {"category": [found[1]]} if (found := _LIST.fullmatch(path.stem)) else {}
+    batch.protocol = "compbench" if tags else batch.protocol
+    seen = set()
+    for origin, text in lines(read_text(path, batch.notes), str(path)):
+        if text in seen:
+            batch.skipped.append(("repeated prompt", f"{text} ({origin})"))
+        seen.add(text)
+        batch.prompts.append(_prompt(text, origin, tags))
+
+
+def images_in(folder: Path) -> list[ImageRecord]:
+    holders = [one for one in (folder / "samples", folder / "images", folder) if one.is_dir()]
+    system = system_of(folder.resolve())
+    return [
+        ImageRecord(Origin(str(path)), ImageKey(found[1].strip(), system, found[2]), path)
+        for holder in holders
+        for path in visible(holder)
+        if is_image(path) and (found := _IMAGE.fullmatch(path.stem))
+    ]
+
+
+def recognises(record: dict[str, Any]) -> bool:
+    return record.keys() == {"question_id", "answer"}
+
+
+def _scored_images(path: Path, options: ReadOptions) -> list[ImageKey]:
+    """Those beside the results, or else those that the study holds for --system."""
+    folder = path.resolve().parent
+    beside = images_in(folder.parent if folder.name.startswith("annotation") else folder)
+    keys = [image.key for image in beside] or [
+        key
+        for key in options.known_images()
+        if key.system == options.system and _IMAGE.fullmatch(f"{key.prompt}_{key.sample}")
+    ]
+    if not keys:
+        raise Unrecognised(
+            f"{path}: it names images only by number, and they are not beside it. Import their "
+            "folder first, then this file with --system NAME."
+        )
+    keys.sort(key=lambda key: key.sample)
+    numbers = Counter(int(key.sample) for key in keys)
+    if wrong := [f"{n:06}" for n in range(len(keys)) if numbers[n] != 1]:
+        raise AnnotateError(
+            f"{path}: the images' numbers have gaps or repeats ({listing(wrong)}). The evaluator "
+            "numbers images by position, so its scores cannot be matched to them. Restore the "
+            "images, or renumber them and evaluate again."
+        )
+    return keys
+
+
+def read_results(records: Records, options: ReadOptions, batch: Batch) -> None:
+    path = Path(records[0][0].file)
+    keys = {str(n): key for n, key in enumerate(_scored_images(path, options))}
+    if len(records) != len(keys):
+        raise AnnotateError(
+            f"{path}: {count(len(records), 'score')} for {count(len(keys), 'image')}. Scores are "
+            "matched by position, so evaluate this folder again."
+        )
+    batch.protocol = "compbench"
+    _, _, evaluator = path.resolve().parent.name.partition("annotation_")
+    judge = evaluator or options.judge or DEFAULT_JUDGE
+    for origin, record in records:
+        if (image := keys.get(number := required(record, "question_id", origin))) is None:
+            raise origin.error(f"no image has the number {number}. Evaluate this folder again.")
+        state, value = parse_score(as_text(record.get("answer")), origin)
+        batch.scores.append(
+            ScoreRecord(origin, image, judge, "judge", OVERALL, state, value, scale=(0, 1))
+        )
+
+
+def read_folder(folder: Path, options: ReadOptions, batch: Batch) -> None:
+    batch.protocol = "compbench"
+    batch.images += (images := images_in(folder))
+    batch.prompts += [_prompt(image.key.prompt, image.origin, {}) for image in images]

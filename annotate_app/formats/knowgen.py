@@ -1,0 +1,110 @@
+"""KnowGen: its prompts, Gen-Searcher's agent output, and results before and after judging."""
+
+from pathlib import Path
+from typing import Any
+
+from annotate_app.formats.options import DEFAULT_JUDGE, ReadOptions
+from annotate_app.formats.paths import beside, inside, rehomed, system_of
+from annotate_app.formats.plain import take_split
+from annotate_app.formats.scores import parse_score
+from annotate_app.formats.text import Records, as_text, field, objects, required, tags_of
+from annotate_app.records import (
+    NOT_APPLICABLE,
+    Batch,
+    FailureRecord,
+    ImageKey,
+    ImageRecord,
+    Origin,
+    PromptRecord,
+    ReferenceRecord,
+    ScoreRecord,
+    SearchRecord,
+)
+
+_ROWS = ("faithfulness", "visual_correctness", "text_accuracy", "aesthetics")
+
+
+def recognises(record: dict[str, Any]) -> bool:
+    return {"id", "prompt"} <= record.keys() and not record.keys().isdisjoint(
+        ("gt_image", "gen_prompt", "used_images", "eval_success")
+    )
+
+
+def _picture(named: str, title: str, details: dict[str, Any], origin: Origin) -> ReferenceRecord:
+    return ReferenceRecord(title, path=inside(rehomed(named, origin), origin), details=details)
+
+
+def _prompt(record: dict[str, Any], origin: Origin) -> PromptRecord:
+    tags = tags_of(field(record, "meta", {}, origin), ())
+    truth = as_text(record.get("gt_image"))
+    return PromptRecord(
+        origin,
+        required(record, "id", origin),
+        required(record, "prompt", origin),
+        source_format="knowgen",
+        source={key: record[key] for key in ("id", "prompt", "meta", "gt_image") if key in record},
+        references=[_picture(truth, "Ground truth", {}, origin)] if truth else None,
+        split=take_split(tags),
+        tags=tags,
+    )
+
+
+def _retrieved(record: dict[str, Any], origin: Origin) -> list[ReferenceRecord] | None:
+    """What the generator was given, or before generation what the agent chose."""
+    chosen = {
+        required(one, "local_path", origin): one
+        for one in objects(record, "reference_images", origin)
+    }
+    if "used_images" in record:
+        names = [as_text(name) for name in field(record, "used_images", [], origin)]
+    elif "reference_images" in record:
+        names = list(chosen)
+    else:
+        return None
+    found = []
+    for name in names:
+        details = {k: v for k, v in chosen.get(name, {}).items() if k != "local_path"}
+        found.append(_picture(name, as_text(details.get("title")), details, origin))
+    return found
+
+
+def _read_scores(
+    record: dict[str, Any], image: ImageKey, judge: str, origin: Origin, batch: Batch
+) -> None:
+    scores = field(record, "scores", {}, origin)
+    if record.get("eval_success") is False or not scores:
+        reason = as_text(record.get("error")) or "no scores"
+        batch.failures.append(FailureRecord(origin, image, judge, reason))
+        return
+    reason = as_text(scores.get("rationale"))
+    for row in _ROWS:
+        # Where there is no text to read, the file holds a stand-in of 0.5.
+        absent = as_text(scores.get(f"{row}_na")).casefold() in ("true", "1")
+        state, value = (
+            (NOT_APPLICABLE, None) if absent else parse_score(required(scores, row, origin), origin)
+        )
+        batch.scores.append(
+            ScoreRecord(origin, image, judge, "judge", row, state, value, reason, scale=(0, 1))
+        )
+
+
+def read(records: Records, options: ReadOptions, batch: Batch) -> None:
+    batch.protocol = "knowgen"
+    system = options.system or system_of(Path(records[0][0].file).resolve().parent)
+    for origin, record in records:
+        if "summary_type" in record:
+            continue
+        batch.prompts.append(prompt := _prompt(record, origin))
+        image = ImageKey(prompt.key, system)
+        if record.get("success") is False:
+            batch.skipped.append(("failed generation", str(image)))
+            continue
+        if output := as_text(record.get("output_path")):
+            batch.images.append(ImageRecord(origin, image, beside(rehomed(output, origin), origin)))
+        retrieved, refined = _retrieved(record, origin), as_text(record.get("gen_prompt"))
+        if refined or retrieved is not None:
+            # With no pictures the agent may still have searched for text, so that is unknown.
+            searched = True if retrieved else None
+            batch.searches.append(SearchRecord(origin, image, refined, searched, retrieved))
+        if "eval_success" in record or "scores" in record:
+            _read_scores(record, image, options.judge or DEFAULT_JUDGE, origin, batch)

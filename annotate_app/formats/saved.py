@@ -1,0 +1,153 @@
+"""The files that tables are saved in: delimited text, xlsx and Parquet."""
+
+import csv
+import io
+import re
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from annotate_app import limits
+from annotate_app.errors import AnnotateError
+from annotate_app.formats import tables
+from annotate_app.formats.tables import Row, Table
+from annotate_app.formats.text import Unrecognised, lines, read_text
+from annotate_app.records import Origin
+
+_SEPARATORS = ",;\t|"
+_GUARDED = re.compile(r"'+[-=+@\t\r]")
+_UNREAD = (".xls", ".ods", ".numbers")
+SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".parquet", *_UNREAD)
+
+csv.field_size_limit(max(csv.field_size_limit(), limits.LINE))
+
+
+def _split(text: str, separator: str, source: str, *, strict: bool) -> Iterator[Row]:
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
+    )
+    number = 0
+    try:
+        for number, cells in enumerate(reader, 1):
+            # An apostrophe keeps a spreadsheet from running text as a formula, and is not text.
+            yield number, [c[1:] if c[:1] == "'" and _GUARDED.match(c) else c for c in cells]
+    except csv.Error as error:
+        raise Origin(source, number + 1).error(
+            f"the row cannot be read ({error}). Check that its quotes are closed, and double "
+            "any quote inside a quoted cell."
+        ) from None
+
+
+def _delimited(path: Path, chosen: Mapping[str, str], notes: list[str]) -> Table:
+    text, source = read_text(path, notes), str(path)
+    for _ in lines(text, source) if len(text) > limits.LINE else ():
+        pass  # refuses a line that is too long
+    headers = [
+        (number, separator)
+        for separator in _SEPARATORS
+        for number, cells in islice(
+            _split(text[:100_000], separator, source, strict=False), tables.HEADER_WITHIN
+        )
+        if tables.is_header(cells, chosen)
+    ]
+    if not headers:
+        raise tables.no_header(source)
+    number, separator = min(headers)
+    rows = islice(_split(text, separator, source, strict=True), number - 1, None)
+    return tables.from_rows(source, next(rows)[1], rows, chosen)
+
+
+def _sheet_rows(sheet: Any, source: str) -> Iterator[Row]:
+    from openpyxl.utils.escape import unescape
+
+    def shown(cell: Any) -> str:
+        if isinstance(cell.value, str):
+            return str(unescape(cell.value))
+        if type(cell.value) is int and re.fullmatch("0+", cell.number_format):
+            return f"{cell.value:0{len(cell.number_format)}}"  # 7 formatted as 007
+        return tables.as_cell(cell.value)
+
+    sheet.reset_dimensions()  # some writers declare them wrongly
+    seen = 0
+    for number, cells in enumerate(sheet.iter_rows(), 1):
+        limits.check_cells(source, seen := seen + len(cells))
+        if any(texts := [shown(cell) for cell in cells]):
+            yield number, texts
+
+
+def _workbook(path: Path, chosen: Mapping[str, str], notes: list[str]) -> list[Table]:
+    from openpyxl import load_workbook
+
+    with zipfile.ZipFile(path) as archive:
+        size = sum(entry.file_size for entry in archive.infolist())
+    limits.check_size(path, size, limits.UNPACKED_TABLE_BYTES, "unpacks to")
+    found = []
+    with (
+        warnings.catch_warnings(action="ignore", category=UserWarning),  # of styles and the like
+        closing(load_workbook(path, read_only=True, data_only=True)) as book,
+    ):
+        for sheet in book.worksheets:
+            source = f"{path} [{sheet.title}]" if len(book.worksheets) > 1 else str(path)
+            if sheet.sheet_state != "visible":
+                notes.append(f"{source} is hidden, and was not read.")
+            elif rows := list(_sheet_rows(sheet, source)):
+                try:
+                    found.append(tables.from_grid(source, rows, chosen))
+                except Unrecognised:
+                    notes.append(
+                        f"{source} has no header that names two columns, and was not read."
+                    )
+    if not found:
+        raise tables.no_header(str(path))
+    return found
+
+
+def _parquet(path: Path, chosen: Mapping[str, str]) -> Table:
+    import pyarrow
+    from pyarrow import parquet
+
+    try:
+        with parquet.ParquetFile(path) as file:
+            about = file.metadata
+            size = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
+            limits.check_size(path, size, limits.UNPACKED_TABLE_BYTES, "unpacks to")
+            limits.check_cells(path, about.num_rows * about.num_columns)
+            table = file.read()
+    except (pyarrow.ArrowException, OSError) as error:
+        raise AnnotateError(
+            f"{path}: not a whole Parquet file ({error}). Write it again."
+        ) from None
+    if not tables.is_header(table.column_names, chosen):
+        raise tables.no_header(str(path))
+    columns = (
+        # Widening 0.1 from single precision would make it 0.10000000149.
+        column.cast("string").cast("double") if column.type == "float" else column
+        for column in table.columns
+    )
+    cells = zip(*(map(tables.as_cell, column.to_pylist()) for column in columns), strict=True)
+    return tables.from_rows(str(path), table.column_names, enumerate(cells, 1), chosen)
+
+
+def read_tables(path: Path, chosen: Mapping[str, str], notes: list[str]) -> list[Table]:
+    """The file's table, or one for each sheet of a workbook."""
+    limits.check_size(path, path.stat().st_size, limits.TABLE_BYTES)
+    suffix = path.suffix.lower()
+    if suffix in _UNREAD:
+        raise Unrecognised(f"{path}: {suffix} files are not read. Save it as .xlsx or .csv.")
+    if suffix == ".parquet":
+        return [_parquet(path, chosen)]
+    if suffix not in (".xlsx", ".xlsm"):
+        return [_delimited(path, chosen, notes)]
+    try:
+        return _workbook(path, chosen, notes)
+    except AnnotateError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, ValueError) as error:
+        raise AnnotateError(
+            f"{path}: not a readable xlsx workbook ({error}). Save it again, with no password."
+        ) from None

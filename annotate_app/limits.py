@@ -1,0 +1,30 @@
+"""How large an input may be. Each limit is far above real use, and docs/formats.md states it."""
+
+from annotate_app.errors import AnnotateError
+
+MB = 2**20
+PIXELS = 64_000_000
+IMAGE_BYTES = 200 * MB
+TABLE_BYTES = 512 * MB
+YAML_BYTES = 1 * MB
+LINE = 2_000_000  # characters, in a line or a cell
+NESTING = 64
+CELLS = 100_000_000  # of a compressed table, which can hold many more than its size suggests
+PROMPT_ROWS = 200  # checklist and rubric together
+UNPACKED_TABLE_BYTES = 2048 * MB
+UNPACKED_BYTES = 16_384 * MB
+ZIP_ENTRIES = 500_000
+UPLOAD_BYTES = 4096 * MB
+
+
+def check_size(what: object, size: int, most: int, verb: str = "is") -> None:
+    if size > most:
+        raise AnnotateError(
+            f"{what}: it {verb} {size / MB:,.1f} MB, and the limit is {most // MB:,} MB. "
+            "Check that it is the right file, or split it."
+        )
+
+
+def check_cells(what: object, cells: int) -> None:
+    if cells > CELLS:
+        raise AnnotateError(f"{what}: it has more than {CELLS:,} cells. Split it.")
