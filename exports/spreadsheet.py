@@ -1,18 +1,25 @@
 """CSV and xlsx, in which text that starts like a formula stays text."""
 
 import csv
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
 from exports.document import Number, Table
 
 Row = Sequence[object]
 _FORMULA = re.compile(r"'*[-=+@\t\r]")
+# What XML cannot carry is written as _x000D_, and so is the start of text that looks like that.
+_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+_MAX_TEXT, _MAX_ROWS = 32_767, 1_048_576  # Excel's
+
+
+class TooLarge(ValueError):
+    """A workbook would lose part of the table."""
 
 
 def grid(table: Table) -> Iterator[Row]:
@@ -47,16 +54,34 @@ def write_csv(path: Path, rows: Iterable[Row], delimiter: str = ",") -> None:
         csv.writer(stream, delimiter=delimiter).writerows(map(_guard, row) for row in rows)
 
 
+def _exact(value: object) -> tuple[str, str] | None:
+    """A cell's content and type, where openpyxl would run it, cut it short or round it."""
+    if isinstance(value, str):
+        text = _ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
+        if len(text) > _MAX_TEXT:
+            raise TooLarge(f"a cell has {len(text):,} characters, and xlsx holds {_MAX_TEXT:,}")
+        return text, "s"
+    if isinstance(value, float) and math.isfinite(value):
+        return repr(float(value)), "n"
+    return None
+
+
 def write_xlsx(path: Path, sheets: Mapping[str, Iterable[Row]]) -> None:
     book = Workbook(write_only=True)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name[:31])
-        sheet.freeze_panes = "A2"
-        for row in rows:
-            cells = list(row)
-            for index, value in enumerate(cells):
-                if isinstance(value, str):
-                    cells[index] = cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("", value))
-                    cell.data_type = "s"
-            sheet.append(cells)
+    try:
+        for name, rows in sheets.items():
+            sheet = book.create_sheet(name[:31])
+            sheet.freeze_panes = "A2"
+            for number, row in enumerate(rows, 1):
+                if number > _MAX_ROWS:
+                    raise TooLarge(f"xlsx holds only {_MAX_ROWS:,} rows")
+                cells = [None if value == "" else value for value in row]
+                for index, value in enumerate(cells):
+                    if exact := _exact(value):
+                        cells[index] = cell = WriteOnlyCell(sheet, exact[0])
+                        cell.data_type = exact[1]
+                sheet.append(cells)
+    except TooLarge:
+        sheet.close()
+        raise
     book.save(path)
