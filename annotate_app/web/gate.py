@@ -10,9 +10,11 @@ from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from annotate_app import limits
 from annotate_app.web.access import Access, Role
 
 MAX_BODY = 256 * 1024
+_UPLOADS = "/owner/gradio_api/upload"  # the owner is checked before any of the body is read
 MOUNTS: dict[str, Role] = {"rate": "rater", "owner": "owner"}
 # All that a rater's page needs of Gradio. Its API, uploads and file cache are not among them.
 _RATER_PATHS = ("", "assets", "static", "theme.css", "config", "favicon.ico", "manifest.json")
@@ -61,14 +63,15 @@ class Gate:
 
     async def _refusal(self, connection: HTTPConnection) -> Response | None:
         scope, headers = connection.scope, connection.headers
+        path = scope["path"].removeprefix(scope.get("root_path", ""))
         if scope["method"] not in ("GET", "HEAD"):
             if _is_cross_site(connection):
                 return PlainTextResponse("Requests from other sites are refused.", 403)
             if "transfer-encoding" in headers:
                 return PlainTextResponse("Send a Content-Length.", 411)
-            if int(headers.get("content-length", 0)) > MAX_BODY:
+            most = limits.UPLOAD_BYTES if path == _UPLOADS else MAX_BODY
+            if int(headers.get("content-length", 0)) > most:
                 return PlainTextResponse("The request is too large.", 413)
-        path = scope["path"].removeprefix(scope.get("root_path", ""))
         mount, part = f"{path}//".split("/")[1:3]
         role = MOUNTS.get(mount)
         if role == "rater" and (part not in _RATER_PATHS or scope["method"] not in ("GET", "HEAD")):

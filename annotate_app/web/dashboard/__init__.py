@@ -6,7 +6,7 @@ import gradio as gr
 
 from annotate_app.api.live import LiveFindings
 from annotate_app.study.folder import Study
-from annotate_app.web.dashboard import findings, people, progress
+from annotate_app.web.dashboard import findings, importing, people, progress
 from annotate_app.web.dashboard.parts import head, inert
 
 __all__ = ["build", "head"]
@@ -20,4 +20,5 @@ def build(study: Study, address: str) -> gr.Blocks:
         progress.tab(study, page)
         people.tab(study, address)
         findings.tabs(live)
+        importing.tab(study)
     return page

@@ -1,0 +1,209 @@
+"""The Import tab: upload, see what would be imported, confirm, and plan."""
+
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import gradio as gr
+
+from annotate_app import limits
+from annotate_app.api.sizing import plan_for_effect
+from annotate_app.errors import AnnotateError, count, duration, listing
+from annotate_app.formats.checks import parse_scale
+from annotate_app.formats.detect import FORMATS
+from annotate_app.formats.options import ReadOptions
+from annotate_app.study import planning
+from annotate_app.study.folder import Study
+from annotate_app.study.importing import ImportRules, ImportSummary, import_path
+from annotate_app.web.dashboard.parts import panel, render
+from exports.document import Block, Bullets, Cell, Heading, Table, Text
+
+_NAMED = 10  # per reason for skipping
+_FLAGS = {
+    "Replace changed scores (--update)": "update",
+    "Skip unknown ids (--skip-unknown)": "skip_unknown",
+}
+
+
+@dataclass(frozen=True)
+class _Upload:
+    """Moved out of Gradio's cache, which every mount shares, and deleted with this object."""
+
+    folder: TemporaryDirectory[str]
+    path: Path
+
+
+@dataclass(frozen=True)
+class _Request:
+    """Confirming imports the request that was previewed, whatever the fields hold by then."""
+
+    upload: _Upload
+    options: ReadOptions
+    rules: ImportRules
+    format_name: str
+
+    def run(self, study: Study, *, dry_run: bool) -> ImportSummary:
+        rules = replace(self.rules, dry_run=dry_run)
+        return import_path(
+            study, self.upload.path, self.options, rules, self.format_name, uploaded=True
+        )
+
+
+def _take(cached: str) -> tuple[_Upload, None]:
+    folder, source = TemporaryDirectory(), Path(cached)
+    # Results that name no system take the name of their folder.
+    (holder := Path(folder.name).resolve() / (source.stem.strip(".") or "upload")).mkdir()
+    shutil.move(source, holder / source.name)
+    with suppress(OSError):
+        source.parent.rmdir()
+    return _Upload(folder, holder / source.name), None
+
+
+def _request(upload: _Upload | None, *fields: Any) -> _Request:
+    system, judge, scale, columns, format_name, flags = fields
+    if upload is None:
+        raise AnnotateError("Choose a file first.")
+    pairs = [line.partition("=") for line in columns.splitlines() if line.strip()]
+    if not all(sign for _, sign, _ in pairs):
+        raise AnnotateError("Write each column as NAME=HEADER on its own line, like score=answer.")
+    named = {ours.strip().casefold(): header.strip() for ours, _, header in pairs}
+    ends = scale.split()
+    rules = ImportRules(
+        judge_scale=parse_scale(ends[0] if len(ends) == 1 else ends or None, "--judge-scale"),
+        **{name: label in flags for label, name in _FLAGS.items()},
+    )
+    options = ReadOptions(system.strip() or None, judge.strip() or None, named)
+    return _Request(upload, options, rules, format_name)
+
+
+def _summary(summary: ImportSummary, *, dry_run: bool) -> list[Block]:
+    skipped: list[list[Cell]] = [
+        [why, len(names), listing(names, _NAMED)] for why, names in summary.skipped.items()
+    ]
+    return [
+        Bullets(summary.totals(dry_run=dry_run) or ["Nothing to add."]),
+        *(Text(note, "note") for note in summary.notes),
+        Table("skipped", "Skipped", ["Why", "Count", "Which"], skipped),
+    ]
+
+
+def _refusal(error: Exception) -> str:
+    return render([Text(f"Nothing was changed. {error}", "banner")])
+
+
+def _plan(study: Study, prompts: int | None, raters: int | None, *, dry_run: bool) -> str:
+    request = planning.PlanRequest(prompts=prompts, raters=raters, dry_run=dry_run)
+    try:
+        study.reload_settings()
+        summary, sizing = plan_for_effect(study, request, planning.make_plan)
+    except AnnotateError as error:
+        return _refusal(error)
+    design = summary.design
+    facts = [
+        f"{design.waves[0].prompts:,} of {count(summary.available, 'prompt')}, "
+        f"{count(design.raters, 'rater')} each.",
+        *(f"Contrast: {pair}" for wave in design.waves for pair in wave.contrasts),
+        f"Rating will take about {duration(summary.items_left * summary.seconds_per_item)} in all.",
+        *([f"It can detect a gain of {sizing.detectable_gain:.1f} points."] if sizing else []),
+    ]
+    lead = "This plan is not made yet." if dry_run else "The plan is made. Invite raters next."
+    return render([Text(lead, "lead"), Bullets(facts), *(Text(n, "note") for n in summary.notes)])
+
+
+def _import_section(study: Study) -> None:
+    def preview(upload: _Upload | None, *fields: Any) -> tuple[_Request | None, str, gr.Button]:
+        title: list[Block] = [Heading(upload.path.name)] if upload else []
+        try:
+            summary = (request := _request(upload, *fields)).run(study, dry_run=True)
+        except (AnnotateError, OSError) as error:
+            return None, render(title) + _refusal(error), gr.Button(interactive=False)
+        return request, render(title + _summary(summary, dry_run=True)), gr.Button(interactive=True)
+
+    def confirm(request: _Request | None) -> tuple[None, None, str, gr.Button]:
+        try:
+            if request is None:
+                raise AnnotateError("Choose a file first.")
+            summary = request.run(study, dry_run=False)
+            lead = Text(f"Imported {request.upload.path.name}.", "lead")
+            shown = render([lead, *_summary(summary, dry_run=False)])
+        except (AnnotateError, OSError) as error:
+            shown = _refusal(error)
+        return None, None, shown, gr.Button(interactive=False)
+
+    upload, previewed = gr.State(), gr.State()
+    with gr.Row():
+        with gr.Column():
+            file = gr.File(
+                label=f"A table, or a zip with images, up to {limits.UPLOAD_BYTES // 2**30} GB",
+                height=170,
+            )
+            with gr.Row():
+                system = gr.Textbox(
+                    label="System (--system)", info="If the files name none.", max_lines=1
+                )
+                judge = gr.Textbox(
+                    label="Judge (--judge)", info="For a judge's scores.", max_lines=1
+                )
+            with gr.Accordion("More options", open=False):
+                scale = gr.Textbox(
+                    label="Judge's scale (--judge-scale)", info="Like 0 1, or none.", max_lines=1
+                )
+                columns = gr.Textbox(
+                    label="Columns (--column)", info="One per line, like score=answer.", lines=2
+                )
+                kind = gr.Dropdown(["auto", *FORMATS], value="auto", label="Format (--format)")
+                flags = gr.CheckboxGroup(list(_FLAGS), show_label=False)
+            with gr.Row():
+                again = gr.Button("Check again")
+                accept = gr.Button("Import", variant="primary", interactive=False)
+        with gr.Column():
+            result = panel()
+            result.value = render(
+                [
+                    Text(
+                        "Choose a file to see what it would add. Nothing is stored until you import it.",
+                        "note",
+                    )
+                ]
+            )
+    fields: list[Any] = [system, judge, scale, columns, kind, flags]
+    inputs, outputs = [upload, *fields], [previewed, result, accept]
+    file.upload(_take, file, [upload, file]).success(preview, inputs, outputs)
+    again.click(preview, inputs, outputs)
+    gr.on(
+        [one.input for one in fields],
+        lambda: gr.Button(interactive=False),
+        None,
+        accept,
+        show_progress="hidden",
+    )
+    accept.click(confirm, previewed, [upload, previewed, result, accept])
+
+
+def _plan_section(study: Study) -> None:
+    gr.HTML(render([Heading("Plan the rating")]), apply_default_css=False)
+    with gr.Row():
+        with gr.Column():
+            with gr.Row():
+                prompts = gr.Number(
+                    planning.DEFAULT_PROMPTS, label="Prompts to rate, at most", precision=0
+                )
+                raters = gr.Number(planning.DEFAULT_RATERS, label="Raters per prompt", precision=0)
+            with gr.Row():
+                show, make = (
+                    gr.Button("Show the plan"),
+                    gr.Button("Make the plan", variant="primary"),
+                )
+        with gr.Column():
+            result = panel()
+    show.click(lambda p, r: _plan(study, p, r, dry_run=True), [prompts, raters], result)
+    make.click(lambda p, r: _plan(study, p, r, dry_run=False), [prompts, raters], result)
+
+
+def tab(study: Study) -> None:
+    with gr.Tab("Import"):
+        _import_section(study)
+        _plan_section(study)
