@@ -17,6 +17,7 @@ class Rater(Base):
     name: Mapped[str] = mapped_column(unique=True)
     simulated: Mapped[bool] = mapped_column(default=False)
     languages: Mapped[list[str]] = mapped_column(JSON, default=list)  # empty: they read all
+    tasks: Mapped[list[str]] = mapped_column(JSON, default=list)  # empty: they do all
     excluded: Mapped[bool] = mapped_column(default=False)
     admitted: Mapped[bool] = mapped_column(default=False)  # by the owner, without qualifying
     crowd_id: Mapped[int | None] = mapped_column(ForeignKey("crowds.id"))

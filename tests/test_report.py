@@ -10,6 +10,7 @@ import pytest
 from openpyxl import load_workbook
 
 from annotate_app import audit
+from annotate_app.demo.truth import PLANTED
 from annotate_app.study.folder import Study
 from benchmarks.simulate import simulate
 from tests.helpers import SYSTEMS, Rater, cli, exported, findings, paint, read_csv, refused, write
@@ -49,6 +50,11 @@ def test_the_demo_finds_its_planted_bias_and_leaves_work(demo):
     assert report["plan"]["prompts_complete"] < report["plan"]["prompts"]
     assert report["judges"]["second_opinion"]["trained_against_by"] == []
     assert all(rater["name"].startswith("Simulated") for rater in report["raters"])
+    invalid = {item["text"] for item in report["checklist"]["items"] if item["valid"] is False}
+    assert invalid and invalid <= {planted.text for planted in PLANTED}
+    assert report["side_by_side"]["strengths"] and not report["side_by_side"]["position_bias"]
+    assert len(report["retrieval"]["systems"]) == 2
+    assert not any(rater["alarms"] for rater in report["raters"])
     page = (folder / "report/report.html").read_text()
     assert "gold frame" in page and "data:image/jpeg" in page and "People" not in page
 

@@ -1,8 +1,6 @@
 """What came of the other tasks, as tables, and the cleaned benchmark."""
 
 import json
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +14,6 @@ from annotate_app.study import adjudication, curation
 from annotate_app.study.folder import Study
 from annotate_app.study.reviews import reviews
 from annotate_app.study.status import status
-from annotate_app.study.tasks import TASKS
 from db.models import Criterion, Prompt
 
 _UNUSED = {
@@ -115,11 +112,3 @@ def export_benchmark(study: Study, path: Path) -> int:
     columns = ["prompt_id", "criterion", "change", "before", "after", "new_criterion"]
     write_table(pd.DataFrame(rows, columns=columns), path.with_name(f"{path.stem}.changes.csv"))
     return len(records)
-
-
-EXPORTS: dict[str, Callable[[Study, Path], int]] = {
-    **{f"{task}-reviews": partial(export_reviews, task) for task in TASKS if task != "score"},
-    "benchmark": export_benchmark,
-    "adjudications": export_adjudications,
-    "time": export_time,
-}

@@ -29,8 +29,13 @@ def _address(study: "Study", base_url: str | None) -> str:
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 @_base_url
 @_languages
+@click.option("--tasks", metavar="TASK,...", help="Those they do.  [default: all]")
 def invite(
-    folder: Path, names: tuple[str, ...], base_url: str | None, languages: str | None
+    folder: Path,
+    names: tuple[str, ...],
+    base_url: str | None,
+    languages: str | None,
+    tasks: str | None,
 ) -> None:
     """Print a personal link for each rater.
 
@@ -44,7 +49,8 @@ def invite(
         base_url or study.settings.base_url or "http://127.0.0.1:7860"
     )
     reads = None if languages is None else codes(languages)
-    for name, token in invites.invite(study, names, languages=reads).items():
+    does = None if tasks is None else tasks.casefold().replace(",", " ").split()
+    for name, token in invites.invite(study, names, languages=reads, tasks=does).items():
         say(f"{name}\t{invites.link(base_url, token)}")
 
 

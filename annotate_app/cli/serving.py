@@ -56,6 +56,9 @@ def demo(folder: Path, no_serve: bool, host: str, port: int) -> None:
     say(f"Report: {report(study).save(folder / 'report').absolute()}")
     base_url = address_of(listener) if listener else f"http://{host}:{port}"
     say(f"Rate the rest: {invites.link(base_url, invites.invite(study, ['you'])['you'])}")
+    say(
+        f"For another task: annotate-app invite {folder} NAME --tasks compare (or checklist, retrieval)"
+    )
     if listener:
         run(study, listener, say)
     else:

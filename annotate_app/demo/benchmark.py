@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,11 @@ from annotate_app.demo.truth import (
     TRAINING_JUDGE,
     Truth,
     planted_item,
+    retrieval_is_wrong,
 )
 from annotate_app.formats.options import Progress
+
+LANES = ("phase0+search", "phase1+search")  # whose retrievals are kept, for every fifth prompt
 
 
 def _metadata(prompt: str, scene: Scene) -> dict[str, Any]:
@@ -64,6 +68,28 @@ def _result(prompt: str, system: str, truth: Truth, judge: str) -> dict[str, Any
     }
 
 
+def _write_lane_row(folder: Path, prompt: str, scene: Scene, system: str) -> None:
+    """What the system's search found: now and then, a picture that is itself wrong."""
+    row = folder / "lanes" / system / f"eval_row_{prompt[-3:]}"
+    for name in ("artifacts_files", "sketch_generator"):
+        (row / name).mkdir(parents=True)
+    shutil.copy(
+        folder / "images" / system / f"{prompt}.jpg", row / "sketch_generator/generated_image.jpg"
+    )
+    found = picture(
+        scene.draw, [1] * retrieval_is_wrong(prompt, system), seed=f"found {system} {prompt}"
+    )
+    found.save(row / "found.jpg", quality=92)
+    manifest = {
+        "prompts": {"user_prompt_raw": scene.prompt},
+        "reference_images": {"ordered_references": [{"local_path_relative": "found.jpg"}]},
+        "generation_context": {"search_executed": True},
+    }
+    (row / "artifacts_files/s4_generation_manifest.json").write_text(
+        json.dumps(manifest), encoding="utf-8"
+    )
+
+
 def _write_prompt(folder: Path, prompt: str, scene: Scene) -> None:
     picture(scene.draw).save(folder / "references" / f"{prompt}.png", compress_level=1)
     for system in SYSTEMS:
@@ -80,6 +106,8 @@ def _write_prompt(folder: Path, prompt: str, scene: Scene) -> None:
             path = folder / judge / system / prompt / "augmented_parsed_result_demo.json"
             path.parent.mkdir(parents=True)
             path.write_text(json.dumps(_result(prompt, system, truth, judge)), encoding="utf-8")
+    for system in LANES if int(prompt[-3:]) % 5 == 0 else ():
+        _write_lane_row(folder, prompt, scene, system)
 
 
 def write_benchmark(folder: Path, progress: Progress) -> None:

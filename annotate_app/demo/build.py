@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from annotate_app.demo import raters
-from annotate_app.demo.benchmark import write_benchmark
+from annotate_app.demo.benchmark import LANES, write_benchmark
 from annotate_app.demo.truth import OTHER_JUDGE, SYSTEMS, TRAINING_JUDGE
 from annotate_app.errors import AnnotateError
 from annotate_app.formats.options import Progress, ReadOptions, no_progress
@@ -16,6 +16,7 @@ from annotate_app.study.importing import import_path
 from annotate_app.study.planning import PlanRequest, make_plan
 
 TITLE = "Demo with simulated raters"
+_LEFT_OVER = 4  # prompts of each other task, for the visitor
 
 
 def _fill(study: Study, source: Path, progress: Progress) -> None:
@@ -24,6 +25,8 @@ def _fill(study: Study, source: Path, progress: Progress) -> None:
         import_path(study, source / name, ReadOptions(progress=progress))
     for judge in (TRAINING_JUDGE, OTHER_JUDGE):
         import_path(study, source / judge, ReadOptions(judge=judge, progress=progress))
+    for system in LANES:
+        import_path(study, source / "lanes" / system, ReadOptions(system=system))
     settings.update(study.folder, (), {"title": TITLE})
     for name, (phase, searches, _) in SYSTEMS.items():
         described = {
@@ -36,7 +39,15 @@ def _fill(study: Study, source: Path, progress: Progress) -> None:
         )
     boundary = ("phase0", "phase0+search", "phase1", "phase1+search")
     plan = make_plan(study, PlanRequest(looks=2, boundary=boundary))
-    raters.simulate(study, plan.design.waves[0].looks[0].prompts)
+    raters.simulate(study, "score", plan.design.waves[0].looks[0].prompts)
+    chain = [("phase0", "phase1"), ("phase1", "phase2"), ("phase1", "phase1+search")]
+    for request in (
+        PlanRequest("checklist", prompts=36),
+        PlanRequest("compare", prompts=24, compare=chain),
+        PlanRequest("retrieval"),
+    ):
+        planned = make_plan(study, request).design.waves[0].prompts
+        raters.simulate(study, request.task, planned - _LEFT_OVER)
 
 
 def ensure_demo(folder: Path, progress: Progress = no_progress) -> None:

@@ -101,9 +101,9 @@ def _work(study: Study, session: Session, turns: list[str]) -> None:
         session.expire_all()
 
 
-def simulate(study: Study, prompts: int) -> None:
+def simulate(study: Study, task: str, prompts: int) -> None:
     """Two of the panel take each of the next open prompts."""
-    invites.invite(study, list(LENIENCY), simulated=True)
+    invites.invite(study, list(LENIENCY), simulated=True, tasks=[task])
     rng = random.Random(0)
     with study.db.write() as session:
         _work(

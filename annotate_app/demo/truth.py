@@ -30,7 +30,7 @@ class Planted(NamedTuple):
     rewrite: str = ""
 
 
-_PLANTED = [
+PLANTED = [
     Planted("The picture shows something.", "nontrivial", 3, "The subject is whole and centred."),
     Planted("A cat sits in the corner.", "required", 0),
     Planted("The picture was made on a Tuesday.", "answerable", 1.5),
@@ -39,7 +39,7 @@ _PLANTED = [
 
 def planted_item(prompt: str) -> Planted | None:
     number = int(prompt[-3:])
-    return _PLANTED[number // 8 % len(_PLANTED)] if number % 8 == 1 else None
+    return PLANTED[number // 8 % len(PLANTED)] if number % 8 == 1 else None
 
 
 def retrieval_is_wrong(prompt: str, system: str) -> bool:

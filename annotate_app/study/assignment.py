@@ -73,16 +73,22 @@ def _is_new_to(rater_id: int, place: type[Place] = Place) -> ColumnElement[bool]
     )
 
 
-def _still_to_rate_blind(rater_id: int) -> ColumnElement[bool]:
+def _does(rater: Rater, task: str) -> bool:
+    return not rater.tasks or task in rater.tasks
+
+
+def _still_to_rate_blind(rater: Rater) -> ColumnElement[bool]:
     """The rater holds, or could yet be given, a blind block of this slot's prompt."""
     slot, place = aliased(Slot), aliased(Place)
     return exists().where(
         slot.prompt_id == Slot.prompt_id,
         slot.loss.is_(None),
-        slot.plan_id.in_(select(Plan.id).where(Plan.task.in_(_BLIND))),
+        slot.plan_id.in_(
+            select(Plan.id).where(Plan.task.in_([t for t in _BLIND if _does(rater, t)]))
+        ),
         place.slot_id == slot.id,
         place.free_at.is_not(None),
-        or_(place.rater_id == rater_id, _is_new_to(rater_id, place)),
+        or_(place.rater_id == rater.id, _is_new_to(rater.id, place)),
     )
 
 
@@ -97,7 +103,7 @@ def _open_places(
     """For each plan in the order made: the unfinished places that could go to this rater, and
     what still keeps some of them back."""
     plans = session.scalars(select(Plan).order_by(Plan.id)).all()
-    for plan in (plan for plan in plans if plan.status == "active"):
+    for plan in (plan for plan in plans if plan.status == "active" and _does(rater, plan.task)):
         query = (
             select(Place)
             .join(Slot, Place.slot_id == Slot.id)
@@ -110,7 +116,7 @@ def _open_places(
             query = query.where(Slot.language.in_(rater.languages))
         if plan.task in _BLIND and any(other.task in _REVEALING for other in plans):
             query = query.where(~_was_unblinded(rater.id))
-        kept_back = _still_to_rate_blind(rater.id) & ~_was_unblinded(rater.id)
+        kept_back = _still_to_rate_blind(rater) & ~_was_unblinded(rater.id)
         yield plan, query, kept_back if plan.task in _REVEALING else None
 
 
@@ -215,7 +221,8 @@ class Ahead:
 def work_ahead(study: Study, session: Session, rater_id: int, now: datetime) -> Ahead:
     rater, ahead = session.get_one(Rater, rater_id), Ahead()
     ahead.ended = rater.excluded or checks.has_failed(study, session, rater)
-    quota, sizes = _quota_left(session, rater), []
+    quota = _quota_left(session, rater)
+    sizes: list[int] = []
     for _, places, _ in () if ahead.ended or quota == 0 else _open_places(session, rater):
         columns = places.with_only_columns(Slot.id, Slot.size, Place.free_at <= now)
         found = session.execute(columns.where(Slot.loss.is_(None)).limit(_COUNT_AHEAD)).all()

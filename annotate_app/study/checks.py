@@ -4,6 +4,8 @@ They fill no place, and their judgments are stored under their purpose, so no re
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session, aliased
@@ -102,9 +104,7 @@ def due(study: Study, session: Session, rater: Rater, task: str) -> Block | None
     return None
 
 
-def _grade(
-    study: Study, pairs: list[tuple[int, str, float | None, str, float | None]]
-) -> dict[int, Graded]:
+def _grade(study: Study, pairs: Iterable[Sequence[Any]]) -> dict[int, Graded]:
     tolerance = study.settings.quality.tolerance
     tolerance = (
         study.protocol.scale.step * (study.protocol.scale.size > 3)
@@ -145,7 +145,7 @@ def against_gold(
     )
     if rater_id is not None:
         query = query.where(Judgment.rater_id == rater_id)
-    return _grade(study, [tuple(found) for found in session.execute(query)])
+    return _grade(study, session.execute(query))
 
 
 def against_themselves(study: Study, session: Session) -> dict[int, Graded]:
@@ -162,7 +162,7 @@ def against_themselves(study: Study, session: Session) -> dict[int, Graded]:
         .where(Judgment.task == "repeat", Judgment.revision == 1)
         .where(first.task == "score", first.revision == 1, first.item_id.is_not(None))
     )
-    return _grade(study, [tuple(found) for found in session.execute(query)])
+    return _grade(study, session.execute(query))
 
 
 def _qualification(study: Study, session: Session, rater: Rater) -> bool | None:

@@ -242,7 +242,8 @@ def gather(
         plan = next((one for one in plans.all() if design_of(one).split == "audit"), None)
         if plan and (compare or boundary):
             raise AnnotateError(
-                "The plan fixed the contrasts before rating. Add one with plan --extend, and --compare or --boundary."
+                "The plan fixed the contrasts before rating. Add one with plan --extend, and "
+                "--compare or --boundary."
             )
         counted = _with_plan(study, session, plan, evidence) if plan else evidence
         excluded = [name for name, facts in evidence.raters.items() if facts.exclusion]

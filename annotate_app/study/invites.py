@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from annotate_app.errors import AnnotateError, suggest
 from annotate_app.study.assignment import free_places
 from annotate_app.study.folder import Study
+from annotate_app.study.tasks import task_named
 from db.models import Invite, Place, Rater, utcnow
 
 _MAX_NAME = 100
@@ -51,9 +52,12 @@ def invite(
     *,
     simulated: bool = False,
     languages: list[str] | None = None,
+    tasks: list[str] | None = None,
 ) -> dict[str, str]:
     """A new token for each name. A rater's earlier links keep working until revoked."""
     tokens = {}
+    for task in tasks or ():
+        task_named(task)
     with study.db.write() as session:
         for name in dict.fromkeys(" ".join(name.split()) for name in names):
             if not 0 < len(name) <= _MAX_NAME or not name.isprintable():
@@ -69,6 +73,8 @@ def invite(
                 raise AnnotateError(f"{name!r} is {kind} in this study. Choose another name.")
             if languages is not None:
                 rater.languages = languages
+            if tasks is not None:
+                rater.tasks = tasks
             tokens[name] = issue(session, rater.id)
     return tokens
 

@@ -45,12 +45,11 @@ class SlotProgress:
         return 0 if self.settled else self.size * (self.places - len(self.finished_blocks))
 
 
-def _mark_unread(session: Session, slots: list[SlotProgress]) -> None:
+def _mark_unread(session: Session, task: str, slots: list[SlotProgress]) -> None:
     """A prompt is lost while raters are free to take it but none of them reads its language."""
     has_link = exists().where(Invite.rater_id == Rater.id, Invite.revoked_at.is_(None))
-    reads = dict(
-        session.execute(select(Rater.id, Rater.languages).where(has_link, ~Rater.excluded)).all()
-    )
+    active = session.scalars(select(Rater).where(has_link, ~Rater.excluded))
+    reads = {rater.id: rater.languages for rater in active if task in (rater.tasks or [task])}
     for slot in slots if any(reads.values()) else ():
         free = [own for rater_id, own in reads.items() if rater_id not in slot.raters]
         unread = free and all(own and slot.language not in own for own in free)
@@ -80,7 +79,7 @@ def slot_progress(session: Session, plan: Plan) -> dict[int, list[SlotProgress]]
             slot.raters.add(rater_id)
         elif block_id and free_at and free_at > now:
             slot.leased += 1
-    _mark_unread(session, [slot for slots in waves.values() for slot in slots.values()])
+    _mark_unread(session, plan.task, [slot for slots in waves.values() for slot in slots.values()])
     return {wave: list(slots.values()) for wave, slots in waves.items()}
 
 

@@ -123,7 +123,7 @@ def _raters(session: Session) -> list[RaterStatus]:
         func.max(Judgment.created_at).filter(on_page),
     )
     query = query.select_from(Rater).outerjoin(Judgment).group_by(Rater.id).order_by(Rater.id)
-    return [RaterStatus(*row) for row in session.execute(query)]
+    return [RaterStatus(*list(row)) for row in session.execute(query)]
 
 
 def _plan(session: Session, plan: Plan) -> PlanStatus:

@@ -207,6 +207,7 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("simulated", sa.Boolean(), nullable=False),
         sa.Column("languages", sa.JSON(), nullable=False),
+        sa.Column("tasks", sa.JSON(), nullable=False),
         sa.Column("excluded", sa.Boolean(), nullable=False),
         sa.Column("admitted", sa.Boolean(), nullable=False),
         sa.Column("crowd_id", sa.Integer(), nullable=True),

@@ -41,7 +41,7 @@ def _signals(scores: Scores) -> dict[_Key, list[str]]:
         >= _FAR,  # with two raters, their distance
         "cant_tell": enough(images["unsure"]) >= 0.4,
     }
-    at = images.index.droplevel(["prompt_id", "version"])
+    at = pd.MultiIndex.from_frame(images.reset_index()[["criterion", "image"]])
     for judge in (name for name, scaled in scores.judges.items() if scaled):
         own = (
             rows[~rows["human"] & (rows["rater"] == judge)]
@@ -64,7 +64,7 @@ def _reviewed(rows: pd.DataFrame) -> dict[_Key, Json]:
     items: dict[_Key, Json] = {}
     for row in rows[rows["criterion"] != ""].itertuples():
         key = str(row.prompt_id), str(row.criterion), int(str(row.version))
-        blank = {"text": row.item, "votes": {}, "rewrite": [], "duplicate": []}
+        blank: Json = {"text": row.item, "votes": {}, "rewrite": [], "duplicate": []}
         item = items.setdefault(key, blank)
         if row.state == _NOTE:
             item[str(row.question)].append(row.note)
@@ -118,7 +118,7 @@ def checklist(scores: Scores) -> Json | None:
     items, signals = {} if rows is None else _reviewed(rows), _signals(scores)
     if rows is None and not signals and not evidence.decisions:
         return None
-    unreviewed = {"votes": {}, "failed": [], "valid": None, "rewrite": [], "duplicate": []}
+    unreviewed: Json = {"votes": {}, "failed": [], "valid": None, "rewrite": [], "duplicate": []}
     listed = [
         {
             **dict(zip(_ITEM, key, strict=True)),

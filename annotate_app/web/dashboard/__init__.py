@@ -6,7 +6,15 @@ import gradio as gr
 
 from annotate_app.api.live import LiveFindings
 from annotate_app.study.folder import Study
-from annotate_app.web.dashboard import checklists, disputes, findings, people, progress, quality
+from annotate_app.web.dashboard import (
+    checklists,
+    disputes,
+    findings,
+    importing,
+    people,
+    progress,
+    quality,
+)
 from annotate_app.web.dashboard.parts import head, inert
 
 __all__ = ["build", "head"]
@@ -23,5 +31,6 @@ def build(study: Study, address: str) -> gr.Blocks:
         checklists.tab(study, live)
         quality.tab(study, live)
         disputes.tab(study)
+        importing.tab(study)
         findings.downloads()
     return page
