@@ -1,10 +1,8 @@
 """What the speed benchmarks share."""
 
-import os
 import re
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,16 +15,21 @@ def app(*arguments) -> str:
     ).stdout
 
 
+# A child inherits its parent's peak memory, so a small process stands between.
+_METER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def cost(*command) -> tuple[float, float]:
     """Seconds and peak megabytes of a new process, its start included."""
-    start = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{command} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / (
-        2**20 if sys.platform == "darwin" else 2**10
-    )
+    seconds, peak = subprocess.check_output(
+        [sys.executable, "-c", _METER, *map(str, command)]
+    ).split()
+    return float(seconds), int(peak) / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 from annotate_app.study.folder import URL_VARIABLE, Study
 from tests.helpers import cli, write_benchmark
 from tests.postgres import Postgres
+from tests.processes import Server
 
 settings.register_profile(
     "seeded",
@@ -76,3 +77,17 @@ def demo(tmp_path_factory):
     """Shared, so tests that change it work on a copy."""
     folder = tmp_path_factory.mktemp("demo") / "study"
     return folder, cli("demo", folder, "--no-serve")
+
+
+@pytest.fixture
+def server():
+    """Starts `annotate-app serve` as its own process."""
+    started = []
+
+    def start(folder, *flags):
+        started.append(Server(folder, *flags))
+        return started[-1]
+
+    yield start
+    for one in started:
+        one.kill()

@@ -89,14 +89,14 @@ def test_a_rater_reaches_neither_the_owners_side_nor_gradios_api(app, visit):
     assert ann.get("/rate/").status_code == 200
 
 
-def test_the_owner_gets_the_dashboard_and_downloads_until_the_next_start(visit):
+def test_the_owner_gets_the_dashboard_and_downloads_until_revoked(study, visit):
     owner = visit("owner")
     assert owner.get("/owner/").status_code == 200
     assert "prompt_id,system" in owner.get("/downloads/ratings.csv").text
     assert owner.get("/downloads/report.zip").content.startswith(b"PK")
     assert owner.get("/downloads/study.db").status_code == 404
     assert owner.get("/api/session").status_code == 401
-    visit("owner")
+    cli("revoke", study.folder, "--owner")
     assert owner.get("/owner/").status_code == 401
 
 

@@ -56,13 +56,18 @@ def invite(
 
 @main.command()
 @study_argument
-@click.argument("names", metavar="NAME...", nargs=-1, required=True)
-def revoke(folder: Path, names: tuple[str, ...]) -> None:
-    """End raters' links. Their ratings are kept."""
+@click.argument("names", metavar="NAME...", nargs=-1)
+@click.option("--owner", is_flag=True, help="End the owner's links. serve prints a new one.")
+def revoke(folder: Path, names: tuple[str, ...], owner: bool) -> None:
+    """End raters' links. Their ratings are kept, and their unfinished blocks go to others."""
     from annotate_app.study import invites
 
-    invites.revoke(open_study(folder), names)
-    say(f"Revoked the links of {listing(names)}. Their unfinished blocks go to others.")
+    if not (names or owner):
+        raise AnnotateError("Name the raters, or pass --owner.")
+    invites.revoke(study := open_study(folder), names)
+    if owner:
+        invites.revoke_owner(study)
+    say(f"Revoked the links of {listing([*names, *['the owner'] * owner])}.")
 
 
 @main.command()

@@ -24,13 +24,20 @@ _port = click.option(
 @study_argument
 @_host
 @_port
-def serve(folder: Path, host: str, port: int) -> None:
+@click.option(
+    "--base-url", metavar="URL", help="Where a proxy offers this server, with any path prefix."
+)
+@click.option("--share", is_flag=True, help="Get a public address through Gradio's tunnel.")
+@click.option("--raters-only", is_flag=True, help="No dashboard: for extra processes of one study.")
+def serve(
+    folder: Path, host: str, port: int, base_url: str | None, share: bool, raters_only: bool
+) -> None:
     """Serve the rating page and the owner's dashboard."""
-    from annotate_app.web.server import listen, run
+    from annotate_app.web.server import Serving, listen, run
 
     study = open_study(folder)
     with listen(host, port) as listener:
-        run(study, listener, say)
+        run(study, listener, say, Serving(base_url, share, dashboard=not raters_only))
 
 
 @main.command()
@@ -46,7 +53,7 @@ def demo(folder: Path, no_serve: bool, host: str, port: int) -> None:
     from annotate_app.api.studies import report
     from annotate_app.demo import ensure_demo
     from annotate_app.study import invites
-    from annotate_app.web.server import address_of, listen, run
+    from annotate_app.web.server import Serving, address_of, listen, run
 
     context = click.get_current_context()
     listener = None if no_serve else context.with_resource(listen(host, port))
@@ -60,6 +67,6 @@ def demo(folder: Path, no_serve: bool, host: str, port: int) -> None:
         f"For another task: annotate-app invite {folder} NAME --tasks compare (or checklist, retrieval)"
     )
     if listener:
-        run(study, listener, say)
+        run(study, listener, say, Serving())
     else:
         say(f"The link works once you run: annotate-app serve {folder}")

@@ -7,7 +7,7 @@ from functools import cache
 
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
-SIZE = 640
+SIZE = 512
 _OVERSAMPLE = 2
 _UNIT = SIZE * _OVERSAMPLE / 100
 _PAINT = {

@@ -23,7 +23,7 @@ _REMEMBERED = 2000
 _Value = TypeVar("_Value")
 
 
-def _connect(folder: Path, url: str | None) -> Database:
+def connect(folder: Path, url: str | None) -> Database:
     try:
         return Database(url or URL.create("sqlite", database=str(folder / DATABASE_FILE)))
     except ArgumentError:
@@ -56,7 +56,7 @@ class Study:
                 "the study lives in PostgreSQL."
             )
         self._memory: dict[Hashable, object] = {}
-        self.db = _connect(self.folder, url)
+        self.db = connect(self.folder, url)
         try:
             self.uid = self._prepare(_new)
         except BaseException:

@@ -9,8 +9,8 @@ from sqlalchemy import delete, select
 from annotate_app.errors import listing
 from annotate_app.formats.checks import distinct
 from annotate_app.formats.options import ReadOptions
+from annotate_app.formats.saved import read_tables
 from annotate_app.formats.scores import read_scores
-from annotate_app.formats.tables import read_table
 from annotate_app.records import NOT_SCORED, SCORED, Batch, fold
 from annotate_app.study.folder import Study
 from annotate_app.study.importing.context import Context, ImportRules
@@ -28,7 +28,7 @@ class GoldSummary:
 
 def set_gold(study: Study, path: Path) -> GoldSummary:
     """Replace all gold answers with a table of scores that also has `use` and `feedback`."""
-    table, batch, scale = read_table(path, {}), Batch(), study.protocol.scale
+    table, batch, scale = read_tables(path, {}, [])[0], Batch(), study.protocol.scale
     table.require("criterion")
     read_scores(table, ReadOptions(judge="the owner"), batch)
     extras = dict(table.records())

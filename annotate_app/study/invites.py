@@ -85,10 +85,14 @@ def _revoke(session: Session, rater_id: int | None) -> None:
 
 
 def invite_owner(study: Study) -> str:
-    """A new owner's token, which replaces the last."""
+    """Earlier ones keep working, so that a restart or a second server logs nobody out."""
+    with study.db.write() as session:
+        return issue(session, None)
+
+
+def revoke_owner(study: Study) -> None:
     with study.db.write() as session:
         _revoke(session, None)
-        return issue(session, None)
 
 
 def find_rater(session: Session, name: str) -> Rater:

@@ -27,6 +27,7 @@ class Access:
             self._cookie(role),
             token,
             max_age=_A_YEAR,
+            path=request.scope.get("root_path") or "/",  # other sites may share the host
             httponly=True,
             samesite="lax",  # `strict` would drop it when the link is opened from an email
             secure=request.url.scheme == "https",

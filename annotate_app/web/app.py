@@ -8,15 +8,17 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
-from sqlalchemy.exc import OperationalError
+from sqlalchemy import select
+from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from annotate_app.study.assignment import TryLater
 from annotate_app.study.folder import Study
 from annotate_app.study.recording import Refused
-from annotate_app.web import dashboard, downloads, entrance, rating_api
+from annotate_app.web import entrance, rating_api
 from annotate_app.web.access import PATHS, Access, Role
 from annotate_app.web.gate import Gate
+from db.models import File
 
 _HERE = Path(__file__).parent
 _log = logging.getLogger("annotate_app")
@@ -53,6 +55,7 @@ def _mount(app: FastAPI, blocks: gr.Blocks, role: Role, head: str) -> None:
 def _explain_errors(app: FastAPI) -> None:
     @app.exception_handler(Refused)
     def refused(_request: Request, error: Refused) -> Response:
+        _log.warning("Refused a rating, which stays in its browser: %s", error)
         return JSONResponse({"detail": str(error)}, 422)
 
     @app.exception_handler(RequestValidationError)
@@ -60,17 +63,28 @@ def _explain_errors(app: FastAPI) -> None:
         return JSONResponse({"detail": f"Malformed request: {error.errors()[0]['msg']}"}, 422)
 
     @app.exception_handler(TryLater)
-    @app.exception_handler(OperationalError)
+    @app.exception_handler(DBAPIError)
     @app.exception_handler(PoolTimeout)
     def unavailable(_request: Request, error: Exception) -> Response:
         _log.warning("Asked a browser to try again: %s", getattr(error, "orig", error))
         return JSONResponse({"detail": "Try again shortly."}, 503)
 
 
-def create_app(study: Study, address: str) -> FastAPI:
+def create_app(study: Study, address: str, *, dashboard: bool = True) -> FastAPI:
     app, access = FastAPI(openapi_url=None), Access(study)
     app.add_middleware(Gate, access=access)
     _explain_errors(app)
+
+    @app.get("/health")
+    def health() -> Response:
+        """503 when the database does not answer, or the image folder is gone."""
+        with study.db.read() as session:
+            stored = session.scalar(
+                select(File.path).where(File.path.startswith("images/")).limit(1)
+            )
+        if stored and not (study.folder / "images").is_dir():
+            raise TryLater("The image folder is gone.")
+        return JSONResponse({"status": "ok"})
 
     @app.get("/favicon.ico")
     def icon() -> Response:
@@ -78,8 +92,12 @@ def create_app(study: Study, address: str) -> FastAPI:
 
     app.include_router(entrance.router(study, access))
     app.include_router(rating_api.router(study, access))
-    app.include_router(downloads.router(study, access))
     app.mount("/static", StaticFiles(directory=_HERE / "static"))
     _mount(app, _rater_page(), "rater", head='<link rel="stylesheet" href="../static/rating.css">')
-    _mount(app, dashboard.build(study, address), "owner", head=dashboard.head())
+    if dashboard:
+        from annotate_app.web import downloads
+        from annotate_app.web.dashboard import build, head
+
+        app.include_router(downloads.router(study, access))
+        _mount(app, build(study, address), "owner", head=head())
     return app

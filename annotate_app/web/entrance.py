@@ -1,6 +1,8 @@
 """The ways in: a personal link, or a crowd's open one. Redirects are relative, so that they hold
 behind a path prefix."""
 
+import logging
+
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
@@ -9,6 +11,7 @@ from annotate_app.study.folder import Study
 from annotate_app.web.access import PATHS, Access, Role
 from annotate_app.web.notices import helpful_page, notice
 
+_log = logging.getLogger(__name__)
 _WELCOME = (
     "You will look at images and answer a few questions about each. Your work is saved as you go."
 )
@@ -37,6 +40,7 @@ def router(study: Study, access: Access) -> APIRouter:
     @doors.api_route("/join/{token}", methods=["GET", "POST"])
     def join(request: Request, token: str) -> Response:
         if (visitor := invites.identify(study, token)) is None:
+            _log.warning("Turned away a link that is unknown or revoked.")
             return helpful_page("rater", 403)
         if visitor.rater_id is None:
             return enter(request, "owner", token)
@@ -44,6 +48,7 @@ def router(study: Study, access: Access) -> APIRouter:
             if request.method == "GET":
                 return ask(study.settings.consent)
             crowds.record_consent(study, visitor.rater_id)
+        _log.info("Rater %d opened their link.", visitor.rater_id)
         return enter(request, "rater", token)
 
     @doors.api_route("/crowd/{token}", methods=["GET", "POST"])
@@ -53,6 +58,7 @@ def router(study: Study, access: Access) -> APIRouter:
         try:
             admission = crowds.admit(study, token, worker, agreed=request.method == "POST")
         except crowds.TurnedAway as refusal:
+            _log.warning("Turned away a crowd worker: %s.", refusal.args[0])
             return notice(refusal.args[0], refusal.args[1], 403)
         return (
             enter(request, "rater", admission.token) if admission.token else ask(admission.consent)

@@ -19,7 +19,7 @@ _HELP = {
     ),
     "owner": (
         "You need the owner's link",
-        "The serve command prints it when it starts. Each start makes a new one.",
+        "The serve command prints it when it starts.",
     ),
 }
 

@@ -1,5 +1,6 @@
 """The routes behind the rater's page. Each checks who is asking."""
 
+import logging
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Request, Response
@@ -14,6 +15,7 @@ from annotate_app.study.views import Json
 from annotate_app.web.access import Access
 from db.models import File, utcnow
 
+_log = logging.getLogger(__name__)
 Token = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{1,64}$")]
 
 
@@ -29,7 +31,8 @@ def router(study: Study, access: Access) -> APIRouter:
             raise HTTPException(404, "No such image.")
         try:
             content = blind_png(study.folder, file)
-        except (OSError, Unreadable):
+        except (OSError, Unreadable) as error:
+            _log.warning("Cannot serve %s: %s", file.path, error)
             raise HTTPException(503, "The image cannot be read.") from None
         headers = {"Cache-Control": "private, max-age=3600", "Vary": "Cookie"}
         return Response(content, media_type="image/png", headers=headers)

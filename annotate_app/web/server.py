@@ -2,13 +2,25 @@
 
 import logging
 import os
+import secrets
 import socket
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 from annotate_app.errors import AnnotateError
 from annotate_app.study import invites
 from annotate_app.study.folder import Study
+
+_EVERYWHERE = ("0.0.0.0", "::")
+
+
+@dataclass(frozen=True)
+class Serving:
+    base_url: str | None = None  # where a proxy offers the server; its path is the prefix
+    share: bool = False
+    dashboard: bool = True
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -27,23 +39,62 @@ def listen(host: str, port: int) -> socket.socket:
 
 def address_of(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
-    host = "127.0.0.1" if host in ("0.0.0.0", "::") else host
+    host = "127.0.0.1" if host in _EVERYWHERE else host
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def run(study: Study, listener: socket.socket, say: Callable[[str], None]) -> None:
+def _open_tunnel(listener: socket.socket) -> str:
+    """To our own port, so that everything still passes the gate."""
+    from gradio import networking
+
+    local = urlsplit(address_of(listener))
+    try:
+        url = networking.setup_tunnel(
+            str(local.hostname), int(local.port or 0), secrets.token_urlsafe(32), None, None
+        )
+    except Exception as error:  # Gradio raises many kinds
+        raise AnnotateError(
+            f"Gradio's tunnel did not open: {error} Serve without --share."
+        ) from None
+    return urlsplit(url)._replace(scheme="https").geturl()
+
+
+def _start_logging() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+    for name, level in (("annotate_app", logging.INFO), ("uvicorn", logging.WARNING)):
+        logging.getLogger(name).addHandler(handler)
+        logging.getLogger(name).setLevel(level)
+
+
+def run(
+    study: Study, listener: socket.socket, say: Callable[[str], None], serving: Serving
+) -> None:
     import uvicorn
 
     from annotate_app.web.app import create_app
 
-    address = address_of(listener)
-    app = create_app(study, address)
-    say(f"Owner's dashboard: {invites.link(address, invites.invite_owner(study))}")
-    say(f"Serving {study.title} at {address}. Stop with Ctrl+C.")
-    # The access log would hold invite tokens.
-    config = uvicorn.Config(app, access_log=False, log_level="warning", timeout_graceful_shutdown=2)
+    local = address_of(listener)
+    named = serving.base_url or study.settings.base_url
+    address = _open_tunnel(listener) if serving.share else invites.check_base_url(named or local)
+    app = create_app(study, address, dashboard=serving.dashboard)
+    if serving.dashboard:
+        say(f"Owner's dashboard: {invites.link(address, invites.invite_owner(study))}")
+    through = f", which leads to {local}" if address != local else ""
+    say(f"Serving {study.title} at {address}{through}. Stop with Ctrl+C.")
+    if address == local and listener.getsockname()[0] in _EVERYWHERE:
+        say("For raters on other machines, give invite this machine's address with --base-url.")
+    _start_logging()
+    config = uvicorn.Config(
+        app,
+        root_path=urlsplit(address).path.rstrip("/"),
+        log_config=None,
+        access_log=False,  # it would hold invite tokens
+        timeout_keep_alive=75,  # longer than a rater's pause between screens, and than nginx's
+        timeout_graceful_shutdown=2,
+    )
+    server = uvicorn.Server(config)
     # An open dashboard holds a stream, and cutting it on the way out is no error.
     logging.getLogger("uvicorn.error").addFilter(lambda _: not server.should_exit)
-    server = uvicorn.Server(config)
     with suppress(KeyboardInterrupt):
         server.run([listener])

@@ -1,0 +1,66 @@
+"""backup, check and move."""
+
+from pathlib import Path
+
+import click
+
+from annotate_app.cli import common
+from annotate_app.cli.common import main, open_study, say, study_argument
+from annotate_app.errors import AnnotateError, count, listing
+
+
+@main.command()
+@study_argument
+@click.option(
+    "--out",
+    type=common.PATH,
+    metavar="DIR",
+    help="A new folder.  [default: beside the study, dated]",
+)
+def backup(folder: Path, out: Path | None) -> None:
+    """Copy the study, safely while it is served. The copy opens as a study."""
+    from annotate_app.study import upkeep
+    from db.base import utcnow
+
+    study = open_study(folder)
+    home = study.folder.resolve()
+    out = out or home.with_name(f"{home.name}-backup-{utcnow():%Y%m%dT%H%M%S}")
+    missing = upkeep.backup(study, out, common.progress)
+    say(f"Backed up to {out}")
+    if missing:
+        say(f"Note: the study lacks {count(len(missing), 'image file')}: {listing(missing, 3)}.")
+
+
+@main.command()
+@study_argument
+def check(folder: Path) -> None:
+    """Verify the database and every image's hash."""
+    from annotate_app.study import upkeep
+
+    found = upkeep.check(open_study(folder), common.progress)
+    for problem in found.problems:
+        say(problem)
+    if found.problems:
+        raise AnnotateError(
+            f"{count(len(found.problems), 'problem')}. For images, delete any changed file and "
+            "import the source again. For the database, go back to a backup."
+        )
+    say(
+        f"All is well: {count(found.judgments, 'judgment')} and {count(found.files, 'image file')}."
+    )
+
+
+@main.command()
+@study_argument
+@click.option("--to", "url", required=True, metavar="URL", help="An empty PostgreSQL database.")
+def move(folder: Path, url: str) -> None:
+    """Move a study from SQLite to PostgreSQL. Links keep working.
+
+    \b
+    annotate-app move study --to postgresql://annotate@localhost/study
+    """
+    from annotate_app.study import upkeep
+
+    kept = upkeep.move(open_study(folder), url, common.progress)
+    say(f"Moved. study.yaml now names the database, and the old one is kept as {kept}")
+    say("Restart any server of this study.")

@@ -1,0 +1,119 @@
+"""Claiming and submitting on a corpus of SearchGen's size beside the demo, and the cost of import.
+
+    python -m benchmarks.scale
+
+The corpus has 20,000 prompts, 280,000 images and a million judgments. Those are written straight
+into the database, as the finished blocks of 50 simulated raters, with one answer each.
+"""
+
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from sqlalchemy import text
+
+from annotate_app.study import assignment, invites, views
+from annotate_app.study.folder import Study
+from annotate_app.study.recording import Submission, record
+from benchmarks.common import COMMAND, app, cost
+from benchmarks.corpus import write_corpus, write_source
+from db.models import utcnow
+
+PROMPTS, SYSTEMS, RATERS, FINISHED = 20_000, 14, 4, 17_858
+HISTORY = [
+    f"UPDATE places SET rater_id = id % 50 + 1, block_id = id, free_at = NULL WHERE slot_id <= {FINISHED}",
+    """INSERT INTO blocks (id, token, task, purpose, slot_id, rater_id, prompt_id, reference_ids,
+        criterion_ids, created_at, completed_at)
+    SELECT p.id, hex(randomblob(12)), 'score', 'plan', s.id, p.rater_id, s.prompt_id, '[]', '[]',
+        datetime(), datetime() FROM places p JOIN slots s ON s.id = p.slot_id WHERE p.block_id""",
+    """INSERT INTO items (token, block_id, position, image_id, same_ids)
+    SELECT hex(randomblob(12)), b.id, i.system_id, i.id, '[]' FROM blocks b JOIN images i USING (prompt_id)""",
+    """INSERT INTO judgments (uid, task, rater_id, item_id, image_id, sitting, revision, partial,
+        comment, flag, seconds, created_at)
+    SELECT i.token, 'score', b.rater_id, i.id, i.image_id, b.id, 1, 0, '', '', 30, datetime()
+    FROM items i JOIN blocks b ON b.id = i.block_id""",
+    """INSERT INTO answers (judgment_id, criterion_id, question, state, value, note)
+    SELECT id, 1, '', 'scored', 2, '' FROM judgments""",
+]
+
+
+def one_block(study: Study, rater: int, times: dict[str, list[float]]) -> None:
+    """The work of the claim and submit routes."""
+    start = time.perf_counter()
+    with study.db.write() as session:
+        block = assignment.claim(study, session, rater, utcnow())
+    with study.db.read() as session:
+        view = views.block_view(study, session, block)
+        assignment.work_ahead(study, session, rater, utcnow())
+    times["claim"].append(time.perf_counter() - start)
+    for item in view["items"]:
+        start, answers = time.perf_counter(), {row["id"]: 2.0 for row in view["rows"]}
+        with study.db.write() as session:
+            record(
+                study,
+                session,
+                rater,
+                Submission(id=item["id"], item=item["id"], answers=answers),
+                utcnow(),
+            )
+        times["submit"].append(time.perf_counter() - start)
+
+
+def claims(root: Path) -> None:
+    app("demo", root / "demo", "--no-serve")
+    app(
+        "plan",
+        corpus := write_corpus(root, PROMPTS, SYSTEMS),
+        "--prompts",
+        PROMPTS,
+        "--raters",
+        RATERS,
+    )
+    with Study(root / "demo") as demo, Study(corpus) as large:
+        tokens = invites.invite(large, [f"simulated-{n}" for n in range(50)], simulated=True)
+        with large.db.write() as session:
+            session.execute(text("PRAGMA defer_foreign_keys = ON"))
+            session.execute(text("PRAGMA cache_size = -500000"))
+            for statement in HISTORY:
+                session.execute(text(statement))
+            print(f"{session.scalar(text('SELECT count(*) FROM judgments')):,} judgments")
+        large.close()
+        raters = {
+            demo: invites.identify(demo, invites.invite(demo, ["you"])["you"]).rater_id,
+            large: invites.identify(large, tokens["simulated-0"]).rater_id,
+        }
+        times = {study: {"claim": [], "submit": []} for study in raters}
+        for _ in range(30):
+            for study, rater in raters.items():
+                one_block(study, rater, times[study])
+    for step in ("claim", "submit"):
+        small, big = (1000 * median(own[step]) for own in times.values())
+        print(
+            f"{step}: {small:.1f} ms on the demo, {big:.1f} ms on the corpus, ratio {big / small:.2f}"
+        )
+    for label, arguments in {
+        "--help": ["--help"],
+        "status, demo": ["status", root / "demo"],
+        "status, corpus": ["status", corpus],
+    }.items():
+        print(
+            f"{label}: {median(cost(COMMAND, *arguments)[0] for _ in range(3)):.2f} s", flush=True
+        )
+
+
+def imports(root: Path) -> None:
+    for prompts in (200, 2000):
+        source = write_source(root / f"source{prompts}", prompts, SYSTEMS, distinct=True)
+        app("init", study := root / f"study{prompts}")
+        seconds, megabytes = cost(COMMAND, "import", study, source)
+        print(
+            f"import of {prompts * SYSTEMS:,} images: {seconds:.1f} s, {megabytes:.0f} MB",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        claims(Path(scratch))
+        imports(Path(scratch))

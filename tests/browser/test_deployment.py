@@ -1,0 +1,138 @@
+"""The page against real server processes, and behind a real proxy."""
+
+import re
+import subprocess
+from unittest.mock import Mock
+
+from gradio import networking
+from playwright.sync_api import expect
+
+from annotate_app.study.folder import Study
+from annotate_app.web import server as serving
+from tests.browser.driver import RatingPage
+from tests.browser.test_dashboard import open_tab
+from tests.browser.test_rating_page import judgments
+from tests.helpers import cli, exported, make_study, read_csv, refused, write
+from tests.processes import free_port, status_of, wait_until
+from tests.tools import program
+
+
+def link_for(folder, name, address):
+    return cli("invite", folder, name, "--base-url", address).split()[-1]
+
+
+def test_a_rater_goes_on_while_the_server_is_down_and_the_outbox_drains_by_itself(
+    tmp_path, server, new_page
+):
+    folder = make_study(tmp_path, prompts=2, systems="abcdef")
+    cli("plan", folder)
+    running = server(folder, "--raters-only")
+    page = RatingPage(new_page()).open(link_for(folder, "ann", running.address))
+    page.page.wait_for_load_state("networkidle")
+    running.kill()
+    for _ in range(5):
+        page.rate("3")
+    page.says("Offline: 5 ratings waiting")
+    page.page.wait_for_timeout(4000)  # until its retries are at their slowest
+    running.start()
+    expect(page.page.locator("#saved")).to_have_text("Saved", timeout=10_000)
+    with Study(folder) as study:
+        assert judgments(study) == 5
+
+
+def test_two_tabs_of_one_rater_lose_and_double_nothing(study, serve):
+    cli("plan", study.folder)
+    site = serve(study)
+    first = site.rater("ann")
+    second = RatingPage(first.page.context.new_page())
+    second.page.goto(f"{site.address}/rate/")
+    assert second.sees() == first.sees()
+    context = first.page.context
+    context.route("**/api/judgments", lambda route: route.abort())
+    first.rate("1")
+    second.rate("3")  # the same image: the later word counts
+    second.rate("2")
+    first.says("Offline: 3 ratings waiting")
+    second.page.close()
+    context.unroute("**/api/judgments")
+    first.saved()
+    assert judgments(study) == 3
+    assert {row["score"] for row in exported(study.folder)} == {"3.0", "2.0"}
+
+
+NGINX = """
+daemon off; master_process off; pid nginx.pid; error_log error.log;
+events {}
+http {
+  access_log off;
+  client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
+  server {
+    listen 127.0.0.1:PUBLIC;
+    LOCATION
+  }
+}
+"""
+
+
+def test_the_whole_site_works_behind_nginx_under_a_prefix(
+    folder, tmp_path, server, new_page, pytestconfig
+):
+    cli("plan", folder)
+    port = free_port()
+    public = f"http://127.0.0.1:{port}/study"
+    running = server(folder, "--base-url", public)
+    manual = (pytestconfig.rootpath / "docs/deployment.md").read_text()
+    location = re.search(r"```nginx\n(.*?)```", manual, re.DOTALL)[1].replace(
+        "7860", str(running.port)
+    )
+    config = write(
+        tmp_path / "nginx/nginx.conf",
+        NGINX.replace("PUBLIC", str(port)).replace("LOCATION", location),
+    )
+    command = [
+        program("nginx", "/usr/sbin/nginx"),
+        "-p",
+        config.parent,
+        "-c",
+        config,
+        "-e",
+        "error.log",
+    ]
+    with subprocess.Popen(command) as nginx:
+        try:
+            wait_until(lambda: status_of(f"{public}/health") == 200)
+            rater, owner, requests = RatingPage(new_page()), new_page(), []
+            for page in (rater.page, owner):
+                page.on("request", lambda request: requests.append((request.url, request.headers)))
+            rater.open(link := link_for(folder, "ann", public)).rate()
+            rater.saved()
+            owner.goto(owners_link := re.search(r"http\S+/join/\w+", running.log.read_text())[0])
+            expect(owner.get_by_role("cell", name="ann")).to_be_visible()
+            with owner.expect_download() as download:
+                open_tab(owner, "Downloads").get_by_text("ratings.csv").click()
+            assert "ann" in {row["rater"] for row in read_csv(download.value.path())}
+        finally:
+            nginx.terminate()
+    # Browsers ask the host's root for these two of their own accord.
+    strays = {url for url, _ in requests if not url.startswith((f"{public}/", "data:", "blob:"))}
+    assert strays <= {
+        f"http://127.0.0.1:{port}/{name}" for name in ("favicon.ico", "manifest.json")
+    }
+    assert not any("join" in headers.get("referer", "") for _, headers in requests)
+    log = running.log.read_text()
+    assert "opened their link" in log and link.rpartition("/")[2] not in log
+    assert log.count(owners_link) == 1
+
+
+def test_share_tunnels_to_our_own_port_and_explains_a_failure(folder, monkeypatch):
+    """Gradio's real tunnel is never opened."""
+    asked = []
+    monkeypatch.setattr(
+        networking, "setup_tunnel", lambda *to: asked.append(to[:2]) or "http://x.example"
+    )
+    with serving.listen("127.0.0.1", 0) as listener:
+        assert serving._open_tunnel(listener) == "https://x.example"
+        assert asked == [listener.getsockname()]
+        assert "Choose another --port" in refused("serve", folder, "--port", asked[0][1])
+    monkeypatch.setattr(networking, "setup_tunnel", Mock(side_effect=RuntimeError("No answer.")))
+    assert "Serve without --share" in refused("serve", folder, "--port", 0, "--share")
