@@ -30,9 +30,8 @@ async def rater(address: str, cookie: str, waits: list[float]) -> None:
     async def post(path: str, body: dict) -> dict:
         content = json.dumps(body)
         headers = f"Host: {where.netloc}\r\nCookie: {cookie}\r\nContent-Type: application/json"
-        writer.write(
-            f"POST /api/{path} HTTP/1.1\r\n{headers}\r\nContent-Length: {len(content)}\r\n\r\n{content}".encode()
-        )
+        headers += f"\r\nContent-Length: {len(content)}"
+        writer.write(f"POST /api/{path} HTTP/1.1\r\n{headers}\r\n\r\n{content}".encode())
         head = (await reader.readuntil(b"\r\n\r\n")).decode().lower()
         if not head.startswith("http/1.1 200"):
             raise RuntimeError(head.splitlines()[0])

@@ -28,7 +28,8 @@ HISTORY = [
     SELECT p.id, hex(randomblob(12)), 'score', 'plan', s.id, p.rater_id, s.prompt_id, '[]', '[]',
         datetime(), datetime() FROM places p JOIN slots s ON s.id = p.slot_id WHERE p.block_id""",
     """INSERT INTO items (token, block_id, position, image_id, same_ids)
-    SELECT hex(randomblob(12)), b.id, i.system_id, i.id, '[]' FROM blocks b JOIN images i USING (prompt_id)""",
+    SELECT hex(randomblob(12)), b.id, i.system_id, i.id, '[]'
+    FROM blocks b JOIN images i USING (prompt_id)""",
     """INSERT INTO judgments (uid, task, rater_id, item_id, image_id, sitting, revision, partial,
         comment, flag, seconds, created_at)
     SELECT i.token, 'score', b.rater_id, i.id, i.image_id, b.id, 1, 0, '', '', 30, datetime()

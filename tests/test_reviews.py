@@ -164,7 +164,7 @@ def test_scores_point_at_faulty_items_and_a_verdict_can_rest_on_dropped_ones(emp
     rng, lines = random.Random(0), ["prompt_id,system,rater,kind,criterion,score"]
     for p in range(32):
         for s in range(4):
-            true = [0.5, 2.5, 1.5, 1][s] + rng.choice((-0.5, 0, 0.5))
+            true = (rng.randrange(1, 4) / 2 if s else 0.5) + (p % 3 if p > 4 else s % 2) / 2 + 0.5 * (s == 1)
             for rater in ("ann", "bob", "judge"):
                 near = min(3, max(0, true + rng.choice((-0.5, 0, 0.5))))
                 odd = {
@@ -218,7 +218,7 @@ def sides(study, item):
 def test_side_by_side_finds_the_order_of_systems_and_a_liking_for_the_left(tmp_path, liking):
     with Study(make_study(tmp_path, 50, "abc")) as study:
         cli("plan", study.folder, "--task", "compare", "--compare", "a", "b", "--compare", "b", "c")
-        rng, first_on_left = random.Random(0), []
+        rng, first_on_left = random.Random(1), []
 
         def choose(rater, block, item):
             left, right = sides(study, item)
