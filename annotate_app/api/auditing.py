@@ -40,8 +40,9 @@ def _read_table(table: Table, options: ReadOptions, batch: Batch) -> None:
     if table.has("prompt"):
         plain.read_prompts(table.only("prompt_id", "prompt"), options, batch)
     table = wide.lengthen(table, None, batch)
-    table.require("score")
-    scores.read_scores(table, options, batch)
+    if table.has("score") or table.has("rater") or not table.has("prompt"):
+        table.require("score")
+        scores.read_scores(table, options, batch)
 
 
 def _read(sources: Sequence[Source], options: ReadOptions) -> Batch:

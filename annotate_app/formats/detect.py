@@ -135,11 +135,12 @@ def _layout(folder: Path, options: ReadOptions) -> Reader | None:
 
 
 def _read_directory(folder: Path, options: ReadOptions, batch: Batch) -> None:
+    listed = len(batch.images) + len(batch.searches)
     _read_files(folder, options, batch)
     inner = [child for child in visible(folder) if child.is_dir()]
     if lanes.rows_in(folder):
         lanes.read(folder, options, batch)
-    elif batch.images or batch.searches:
+    elif len(batch.images) + len(batch.searches) > listed:
         pass  # a file has said where the images are
     elif layout := _layout(folder, options):
         layout(folder, options, batch)

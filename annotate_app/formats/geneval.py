@@ -1,5 +1,6 @@
 """GenEval: its prompts, its folders of images and its results. VisCog-Bench shares their form."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ from annotate_app.formats.options import DEFAULT_JUDGE, ReadOptions
 from annotate_app.formats.paths import is_image, system_of, visible
 from annotate_app.formats.plain import take_split
 from annotate_app.formats.scores import parse_score
+from annotate_app.formats.tables import as_cell
 from annotate_app.formats.text import (
     Records,
     as_text,
@@ -52,10 +54,10 @@ class _Clause(NamedTuple):
 
 
 def _clause(entry: dict[str, Any], origin: Origin) -> _Clause:
-    number = entry.get("count", 1)
-    if type(number) is not int or number < 1:
+    number = as_cell(entry.get("count", 1))
+    if not re.fullmatch("[1-9][0-9]{0,5}", number):
         raise origin.error(f"count is {number!r}. Give a whole number from 1 up.")
-    return _Clause(required(entry, "class", origin), number)
+    return _Clause(required(entry, "class", origin), int(number))
 
 
 def _checklist(record: dict[str, Any], origin: Origin) -> Iterator[str]:

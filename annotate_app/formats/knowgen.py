@@ -22,9 +22,21 @@ from annotate_app.records import (
 )
 
 _ROWS = ("faithfulness", "visual_correctness", "text_accuracy", "aesthetics")
+_OF_THE_RUN = (
+    "success",
+    "gen_prompt",
+    "output_path",
+    "used_images",
+    "reference_images",
+    "eval_success",
+    "scores",
+    "error",
+)
 
 
 def recognises(record: dict[str, Any]) -> bool:
+    if record.keys() & {"system", "rater"}:
+        return False
     return {"id", "prompt"} <= record.keys() and not record.keys().isdisjoint(
         ("gt_image", "gen_prompt", "used_images", "eval_success")
     )
@@ -35,14 +47,17 @@ def _picture(named: str, title: str, details: dict[str, Any], origin: Origin) ->
 
 
 def _prompt(record: dict[str, Any], origin: Origin) -> PromptRecord:
-    tags = tags_of(field(record, "meta", {}, origin), ())
+    source = {key: value for key, value in record.items() if key not in _OF_THE_RUN}
+    # An agent's transcript, as a list or an object, would make no sense as a tag.
+    flat = {key: value for key, value in source.items() if not isinstance(value, list | dict)}
+    tags = tags_of(flat | field(record, "meta", {}, origin), ("id", "prompt", "gt_image"))
     truth = as_text(record.get("gt_image"))
     return PromptRecord(
         origin,
         required(record, "id", origin),
         required(record, "prompt", origin),
         source_format="knowgen",
-        source={key: record[key] for key in ("id", "prompt", "meta", "gt_image") if key in record},
+        source=source,
         references=[_picture(truth, "Ground truth", {}, origin)] if truth else None,
         split=take_split(tags),
         tags=tags,

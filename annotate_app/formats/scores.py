@@ -25,6 +25,9 @@ from annotate_app.records import (
 )
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
+_NARROW = str.maketrans(
+    "０１２３４５６７８９．，－−", "0123456789.,--"
+)  # as Chinese keyboards type them
 _WORDS = {
     **dict.fromkeys(("", "na", "nan", "null", "none", "#n/a", NOT_SCORED), NOT_SCORED),
     **dict.fromkeys(("n/a", NOT_APPLICABLE), NOT_APPLICABLE),
@@ -47,7 +50,7 @@ _PLAIN = Sitting()
 
 
 def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
+    return _NUMBER.fullmatch(cell if cell.isascii() else cell.translate(_NARROW)) is not None
 
 
 def is_score(cell: str) -> bool:
@@ -55,7 +58,8 @@ def is_score(cell: str) -> bool:
 
 
 def number(cell: str, origin: Origin, what: str) -> float:
-    if not _NUMBER.fullmatch(cell) or math.isinf(value := float(cell.replace(",", "."))):
+    digits = cell if cell.isascii() else cell.translate(_NARROW)
+    if not is_number(digits) or math.isinf(value := float(digits.replace(",", "."))):
         raise origin.error(f"{what} {cell!r} is not a number. Correct it, or leave it empty.")
     return value
 

@@ -114,9 +114,8 @@ def _listed(document: Any) -> list[Any]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     values = list(document.values())
-    if values and all(isinstance(column, dict) for column in values):
-        index = dict.fromkeys(key for column in values for key in column)
-        return [{name: column.get(key) for name, column in document.items()} for key in index]
+    if values and all(isinstance(v, dict) and v.keys() == values[0].keys() for v in values):
+        return [{name: column[key] for name, column in document.items()} for key in values[0]]
     lists = [value for value in values if isinstance(value, list)]
     if len(lists) == len(values) > 1 and len(set(map(len, lists))) == 1:
         return [dict(zip(document, row, strict=True)) for row in zip(*lists, strict=True)]

@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
-from annotate_app.errors import count, suggest
+from annotate_app.errors import count, listing, suggest
 from annotate_app.protocol import Protocol
 from annotate_app.records import ImageKey, Origin, Range
 from annotate_app.study.files import Inspected, Unusable
@@ -35,6 +35,7 @@ class ImportSummary:
     present: Counter[str] = field(default_factory=Counter)
     skipped: dict[str, dict[str, None]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    new_systems: list[str] = field(default_factory=list)  # often named after a folder, so shown
 
     def totals(self, *, dry_run: bool) -> list[str]:
         counters = {
@@ -46,7 +47,7 @@ class ImportSummary:
             f"{label}: " + ", ".join(count(n, noun.removesuffix("s")) for noun, n in found.items())
             for label, counter in counters.items()
             if (found := +counter)
-        ]
+        ] + ([f"New systems: {listing(self.new_systems, 20)}"] if self.new_systems else [])
 
     def skip(self, why: str, what: object) -> None:
         self.skipped.setdefault(why, {})[str(what)] = None
@@ -134,6 +135,7 @@ class Context:
                 self.session.flush()
                 self.system_ids[name] = system.id
                 self.summary.added["systems"] += 1
+                self.summary.new_systems.append(name)
 
     def add_images(self, wanted: Iterable[tuple[ImageKey, str | None]]) -> None:
         """Make the images that the study lacks."""

@@ -28,6 +28,8 @@ def _merged(records: Sequence[PromptRecord]) -> dict[str, PromptRecord]:
         first = merged.setdefault(record.key, record)
         if first is record:
             continue
+        if first.checklist is None and record.checklist is not None:  # the fuller description
+            first = replace(first, source_format=record.source_format, source=record.source)
         for part in _PARTS:
             old, new = getattr(first, part), getattr(record, part)
             if old is None:

@@ -70,8 +70,8 @@ def import_searches(context: Context, records: Sequence[SearchRecord]) -> None:
         if record.references is not None:
             key = image.prompt_id, image.system_id
             after[key] = _store(context, record, after.get(key, before[key]), used)
-    for key, references in after.items():
-        old = before[key]
+    for owner, references in after.items():
+        old = before[owner]
         counter = summary.present if references is old else summary.changed
         (counter if old else summary.added)["retrieved references"] += len(references or old)
     session.flush()

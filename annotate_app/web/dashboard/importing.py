@@ -52,18 +52,18 @@ class _Request:
         )
 
 
-def _take(cached: str) -> tuple[_Upload, None]:
+def _take(cached: str) -> _Upload:
     folder, source = TemporaryDirectory(), Path(cached)
     # Results that name no system take the name of their folder.
     (holder := Path(folder.name).resolve() / (source.stem.strip(".") or "upload")).mkdir()
     shutil.move(source, holder / source.name)
     with suppress(OSError):
         source.parent.rmdir()
-    return _Upload(folder, holder / source.name), None
+    return _Upload(folder, holder / source.name)
 
 
 def _request(upload: _Upload | None, *fields: Any) -> _Request:
-    system, judge, scale, columns, format_name, flags = fields
+    system, judge, scale, columns, format_name, flags = (one or "" for one in fields)
     if upload is None:
         raise AnnotateError("Choose a file first.")
     pairs = [line.partition("=") for line in columns.splitlines() if line.strip()]
@@ -113,27 +113,44 @@ def _plan(study: Study, prompts: int | None, raters: int | None, *, dry_run: boo
     return render([Text(lead, "lead"), Bullets(facts), *(Text(n, "note") for n in summary.notes)])
 
 
-def _import_section(study: Study) -> None:
-    def preview(upload: _Upload | None, *fields: Any) -> tuple[_Request | None, str, gr.Button]:
+class _Desk:
+    """The one upload in progress, and the page that it belongs to.
+
+    gr.State would do, but it holds a connection open that delays the server's shutdown.
+    """
+
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        self._uploads: dict[str | None, _Upload] = {}
+        self._previewed: dict[str | None, _Request] = {}
+
+    def take(self, page: gr.Request, cached: str) -> None:
+        self._uploads, self._previewed = {page.session_hash: _take(cached)}, {}
+
+    def preview(self, page: gr.Request, *fields: Any) -> tuple[str, gr.Button]:
+        self._previewed.pop(page.session_hash, None)
+        upload = self._uploads.get(page.session_hash)
         title: list[Block] = [Heading(upload.path.name)] if upload else []
         try:
-            summary = (request := _request(upload, *fields)).run(study, dry_run=True)
+            summary = (request := _request(upload, *fields)).run(self._study, dry_run=True)
         except (AnnotateError, OSError) as error:
-            return None, render(title) + _refusal(error), gr.Button(interactive=False)
-        return request, render(title + _summary(summary, dry_run=True)), gr.Button(interactive=True)
+            return render(title) + _refusal(error), gr.Button(interactive=False)
+        self._previewed[page.session_hash] = request
+        return render(title + _summary(summary, dry_run=True)), gr.Button(interactive=True)
 
-    def confirm(request: _Request | None) -> tuple[None, None, str, gr.Button]:
+    def confirm(self, page: gr.Request) -> tuple[str, gr.Button]:
         try:
-            if request is None:
-                raise AnnotateError("Choose a file first.")
-            summary = request.run(study, dry_run=False)
-            lead = Text(f"Imported {request.upload.path.name}.", "lead")
-            shown = render([lead, *_summary(summary, dry_run=False)])
+            if (request := self._previewed.pop(page.session_hash, None)) is None:
+                raise AnnotateError("Choose the file again.")
+            summary = request.run(self._study, dry_run=False)
         except (AnnotateError, OSError) as error:
-            shown = _refusal(error)
-        return None, None, shown, gr.Button(interactive=False)
+            return _refusal(error), gr.Button(interactive=False)
+        self._uploads.pop(page.session_hash, None)
+        lead = Text(f"Imported {request.upload.path.name}.", "lead")
+        return render([lead, *_summary(summary, dry_run=False)]), gr.Button(interactive=False)
 
-    upload, previewed = gr.State(), gr.State()
+
+def _import_section(desk: _Desk) -> None:
     with gr.Row():
         with gr.Column():
             file = gr.File(
@@ -170,9 +187,8 @@ def _import_section(study: Study) -> None:
                 ]
             )
     fields: list[Any] = [system, judge, scale, columns, kind, flags]
-    inputs, outputs = [upload, *fields], [previewed, result, accept]
-    file.upload(_take, file, [upload, file]).success(preview, inputs, outputs)
-    again.click(preview, inputs, outputs)
+    file.upload(desk.take, file, file).success(desk.preview, fields, [result, accept])
+    again.click(desk.preview, fields, [result, accept])
     gr.on(
         [one.input for one in fields],
         lambda: gr.Button(interactive=False),
@@ -180,7 +196,7 @@ def _import_section(study: Study) -> None:
         accept,
         show_progress="hidden",
     )
-    accept.click(confirm, previewed, [upload, previewed, result, accept])
+    accept.click(desk.confirm, None, [result, accept])
 
 
 def _plan_section(study: Study) -> None:
@@ -205,5 +221,5 @@ def _plan_section(study: Study) -> None:
 
 def tab(study: Study) -> None:
     with gr.Tab("Import"):
-        _import_section(study)
+        _import_section(_Desk(study))
         _plan_section(study)
