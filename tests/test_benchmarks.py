@@ -156,6 +156,19 @@ def test_knowgen_reports_the_mean_k_score_and_the_published_aggregate(tmp_path):
     assert "science_and_knowledge" in audited.to_html()
 
 
+def test_a_folder_of_knowgen_runs_gives_a_system_each(tmp_path):
+    for name, score in {"plain": 0, "searching": 1}.items():
+        records = [knowgen_record(tmp_path / "runs" / name, 1, "Art", [score] * 4)]
+        write(tmp_path / "runs" / name / "results.json", json.dumps(records))
+    assert "1 prompt, 2 images" in cli(
+        "import", folder := start(tmp_path, "knowgen"), tmp_path / "runs"
+    )
+    assert {name: own["value"] for name, own in judged(folder).items()} == {
+        "plain": 0,
+        "searching": 100,
+    }
+
+
 def test_knowgen_has_no_published_aggregate_while_a_group_is_unscored(tmp_path):
     records = [knowgen_record(tmp_path / "run", 1, "Physics", (1, 1, 1, 1))]
     report = annotate_app.audit(write(tmp_path / "run/r.json", json.dumps(records))).to_dict()

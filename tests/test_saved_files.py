@@ -106,7 +106,7 @@ def test_another_code_page_is_pointed_out_or_refused(empty, tmp_path):
     assert "UTF-16" in refused("import", empty, write(tmp_path / "p.csv", CLEAN, "utf-16-le"))
 
 
-WIDE = "Prompt ID;System;Ann;Bob;vlm;Mean;Domain\np;a;1,5;;3;2,25;art\nq;a;2;1;0;1;art\n"
+WIDE = "Prompt ID;System;Ann;Max;vlm;Mean;Domain\np;a;1,5;;3;2,25;art\nq;a;2;1;0;1;art\n"
 
 
 def test_one_column_per_rater_is_the_long_table_without_its_means(tmp_path):
@@ -115,12 +115,12 @@ def test_one_column_per_rater_is_the_long_table_without_its_means(tmp_path):
         ["p", "a", "Ann", "human", 1.5],
         ["p", "a", "vlm", "judge", 3],
         ["q", "a", "Ann", "human", 2],
-        ["q", "a", "Bob", "human", 1],
+        ["q", "a", "Max", "human", 1],
         ["q", "a", "vlm", "judge", 0],
     ]
     report = annotate_app.audit(path, judges="vlm").to_dict()
     assert report["systems"][0]["human"]["value"] == 1.5
-    assert any("one column per rater: Ann, Bob, vlm." in note for note in report["warnings"])
+    assert any("one column per rater: Ann, Max, vlm." in note for note in report["warnings"])
     with pytest.raises(AnnotateError, match=r"row 3.*'2x'"):
         scores(write(path, WIDE.replace("a;2;", "a;2x;")))
 

@@ -134,17 +134,24 @@ def _layout(folder: Path, options: ReadOptions) -> Reader | None:
     return compbench.read_folder if images and not plain_id else None
 
 
+def _is_run(folder: Path, options: ReadOptions) -> bool:
+    of_knowgen = (folder / "results.json").is_file() and (folder / "images").is_dir()
+    return of_knowgen or _layout(folder, options) is not None
+
+
 def _read_directory(folder: Path, options: ReadOptions, batch: Batch) -> None:
     listed = len(batch.images) + len(batch.searches)
     _read_files(folder, options, batch)
     inner = [child for child in visible(folder) if child.is_dir()]
     if lanes.rows_in(folder):
+        if (folder / "images").is_dir() and not batch.images:
+            folders.read_folder(folder, options, batch)
         lanes.read(folder, options, batch)
     elif len(batch.images) + len(batch.searches) > listed:
         pass  # a file has said where the images are
     elif layout := _layout(folder, options):
         layout(folder, options, batch)
-    elif runs := [c for c in inner if _layout(c, options) or (c / "results.json").is_file()]:
+    elif runs := [c for c in inner if _is_run(c, options)]:
         for run in runs:
             _read_directory(run, replace(options, system=None), batch)
         batch.skipped += [("folder in another layout", str(c)) for c in inner if c not in runs]

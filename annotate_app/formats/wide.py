@@ -9,16 +9,23 @@ from annotate_app.records import Batch, fold
 
 # Taken for a rater, a column of means would raise agreement and a column of seeds is nonsense.
 _NOT_ANSWERS = re.compile(
-    r"(.*_)?(mean|avg|average|median|mos|total|sum|sd|std|stdev|min|max|count)(_.*)?"
+    r"(.*_)?(mean|avg|average|median|mos|total|sum|sd|std|stdev|count)(_.*)?|(min|max)_score"
     r"|index|row|no\.?|#|n|seed|steps?|width|height|unnamed:.*|.*_id|__.*"
 )
+
+
+def _is_summary(name: str, table: Table) -> bool:
+    # Alone, Min or Max is more likely a person.
+    return bool(_NOT_ANSWERS.fullmatch(name)) or (
+        name in ("min", "max") and table.has("min", "max")
+    )
 
 
 def score_columns(table: Table) -> list[int]:
     """Unknown columns that mostly hold scores, so that one typo is an error and not a tag."""
     found = []
     for index, name in enumerate(table.columns):
-        if name and name not in COLUMNS and not _NOT_ANSWERS.fullmatch(name):
+        if name and name not in COLUMNS and not _is_summary(name, table):
             cells = [row[index] for _, row in table.rows if index < len(row) and row[index]]
             answers = [cell for cell in cells if is_score(cell)]
             if 2 * len(answers) >= len(cells) > 0 and (
@@ -41,8 +48,8 @@ def lengthen(table: Table, judge: str | None, batch: Batch) -> Table:
     batch.notes.append(f"{table.source} was read as one column per {across}: {listing(names, 30)}.")
     kept = []
     for index, name in enumerate(table.columns):
-        if _NOT_ANSWERS.fullmatch(name) and name not in COLUMNS:
-            batch.skipped.append(("column that is not a score", table.headers[index]))
+        if _is_summary(name, table) and name not in COLUMNS:
+            batch.skipped.append(("column not named like a rater", table.headers[index]))
         elif name and index not in wide:
             kept.append(index)
     added = [across, "score", *([] if by_criterion or table.has("kind") else ["kind"])]

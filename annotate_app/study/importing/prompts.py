@@ -17,7 +17,17 @@ from db.models import Criterion, Prompt, Reference
 _PARTS = ("text", "checklist", "rubric", "references", "split")
 
 
-def _merged(records: Sequence[PromptRecord]) -> dict[str, PromptRecord]:
+def _content(context: Context, record: PromptRecord, part: str) -> object:
+    """Each run of a benchmark may hold its own copy of the same reference pictures."""
+    if part != "references":
+        return getattr(record, part)
+    return [
+        (one.title, one.text, one.path and context.files[one.path])
+        for one in record.references or []
+    ]
+
+
+def _merged(context: Context, records: Sequence[PromptRecord]) -> dict[str, PromptRecord]:
     """One record per id. Several may describe a prompt, as long as they agree."""
     merged: dict[str, PromptRecord] = {}
     for record in records:
@@ -34,9 +44,11 @@ def _merged(records: Sequence[PromptRecord]) -> dict[str, PromptRecord]:
             old, new = getattr(first, part), getattr(record, part)
             if old is None:
                 first = replace(first, **{part: new})
-            elif new is not None and new != old:
+            elif new is not None and _content(context, record, part) != _content(
+                context, first, part
+            ):
                 raise record.origin.error(
-                    f"prompt {record.key!r} is also in {first.origin}, with another {part}. "
+                    f"prompt {record.key!r} is also in {first.origin}, and they differ in {part}. "
                     "Give each prompt its own id."
                 )
         merged[record.key] = replace(first, tags=first.tags | record.tags)
@@ -126,7 +138,7 @@ def _store(
 def import_prompts(context: Context, records: Sequence[PromptRecord]) -> None:
     if not records:
         return
-    session, merged = context.session, _merged(records)
+    session, merged = context.session, _merged(context, records)
     prompts = {prompt.key: prompt for prompt in session.scalars(select(Prompt))}
     rows: dict[int | None, list[Criterion]] = defaultdict(list)
     for row in session.scalars(select(Criterion)):

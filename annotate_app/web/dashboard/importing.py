@@ -86,7 +86,9 @@ def _summary(summary: ImportSummary, *, dry_run: bool) -> list[Block]:
     return [
         Bullets(summary.totals(dry_run=dry_run) or ["Nothing to add."]),
         *(Text(note, "note") for note in summary.notes),
-        Table("skipped", "Skipped", ["Why", "Count", "Which"], skipped),
+        Table(
+            "skipped", "The rest is imported without these.", ["Skipped", "Count", "Which"], skipped
+        ),
     ]
 
 
@@ -114,10 +116,7 @@ def _plan(study: Study, prompts: int | None, raters: int | None, *, dry_run: boo
 
 
 class _Desk:
-    """The one upload in progress, and the page that it belongs to.
-
-    gr.State would do, but it holds a connection open that delays the server's shutdown.
-    """
+    """The one upload in progress, under the page that it belongs to. A new one deletes it."""
 
     def __init__(self, study: Study) -> None:
         self._study = study
@@ -195,6 +194,7 @@ def _import_section(desk: _Desk) -> None:
         None,
         accept,
         show_progress="hidden",
+        queue=False,
     )
     accept.click(desk.confirm, None, [result, accept])
 
