@@ -23,8 +23,10 @@ $(BIN)/pip:
 
 .venv/.core: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --editable .
+	$(BIN)/python -m compileall -q annotate_app db exports
 	touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --editable ".[dev]"
+	$(BIN)/pip install --editable ".[dev,models]"
+	$(BIN)/python -m compileall -q annotate_app db exports
 	touch $@ .venv/.core

@@ -27,6 +27,7 @@ COLUMNS = {
     "same_as": "str",
     "same_as_sample": "str",
     "simulated": "bool",
+    "excluded": "bool",
     "flag": "str",
     "comment": "str",
     "reason": "str",

@@ -92,6 +92,7 @@ class Sitting:
     partial: bool = False
     same_as: ImageKey | None = None
     simulated: bool = False
+    excluded: bool = False
     comment: str = ""
     flag: str = ""
     seconds: float | None = None

@@ -18,7 +18,11 @@ Details = Annotated[dict[str, Any], mapped_column(JSON, default=dict)]
 
 
 class Base(DeclarativeBase):
-    """No foreign key cascades: deleting a row that another depends on is an error."""
+    """No foreign key cascades: deleting a row that another depends on is an error.
+
+    Partial indexes give their condition for SQLite alone, since naming PostgreSQL here would load
+    its dialect for every command. Migrations give it for both.
+    """
 
     metadata = MetaData(
         naming_convention={

@@ -64,7 +64,6 @@ class Criterion(Base):
             "version",
             unique=True,
             sqlite_where=text("prompt_id IS NULL"),
-            postgresql_where=text("prompt_id IS NULL"),
         ),
         CheckConstraint("kind IN ('checklist', 'rubric', 'generic', 'overall')", name="kind"),
         CheckConstraint("status IN ('current', 'superseded', 'dropped')", name="status"),

@@ -46,7 +46,6 @@ class Plan(Base):
             "task",
             unique=True,
             sqlite_where=text("status != 'replaced'"),
-            postgresql_where=text("status != 'replaced'"),
         ),
     )
 
@@ -133,7 +132,6 @@ class Place(Base):
             "slot_id",
             "free_at",
             sqlite_where=text("free_at IS NOT NULL"),
-            postgresql_where=text("free_at IS NOT NULL"),
         ),
         Index("ix_places_held", "rater_id", "free_at"),
     )

@@ -143,7 +143,10 @@ def test_exclusion_frees_blocks_shows_both_results_and_can_be_undone(database, s
     )
     assert report["with_excluded_raters"]["alpha"] == before["agreement"]["alpha"]
     assert [rater["exclusion"] for rater in report["raters"]] == [None, "All zeros"]
-    assert {row["rater"] for row in exported(study.folder)} == {"ann", "bob"}
+    marks = {(row["rater"], row["excluded"]) for row in exported(study.folder)}
+    assert marks == {("ann", "False"), ("bob", "True")}
+    table = audit(study.folder.parent / "exported.csv", protocol="searchgen").to_dict()
+    assert [s["human"] for s in table["systems"]] == [s["human"] for s in report["systems"]]
     cli("report", study.folder, "--out", study.folder / "out")
     assert "With and without the excluded" in (study.folder / "out/report.html").read_text()
 

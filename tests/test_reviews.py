@@ -164,7 +164,11 @@ def test_scores_point_at_faulty_items_and_a_verdict_can_rest_on_dropped_ones(emp
     rng, lines = random.Random(0), ["prompt_id,system,rater,kind,criterion,score"]
     for p in range(32):
         for s in range(4):
-            true = (rng.randrange(1, 4) / 2 if s else 0.5) + (p % 3 if p > 4 else s % 2) / 2 + 0.5 * (s == 1)
+            true = (
+                (rng.randrange(1, 4) / 2 if s else 0.5)
+                + (p % 3 if p > 4 else s % 2) / 2
+                + 0.5 * (s == 1)
+            )
             for rater in ("ann", "bob", "judge"):
                 near = min(3, max(0, true + rng.choice((-0.5, 0, 0.5))))
                 odd = {

@@ -106,7 +106,7 @@ def _rows(
                 "version": record.version or 1,
             }
         )
-    rows = pd.DataFrame(lines).assign(imported=True, seconds=math.nan)
+    rows = pd.DataFrame(lines).assign(imported=True, excluded=False, seconds=math.nan)
     return rows.reindex(columns=list(ROW_COLUMNS), fill_value="").astype(ROW_COLUMNS)
 
 
@@ -150,12 +150,8 @@ def _notes(rows: pd.DataFrame, batch: Batch, protocol: Protocol | None) -> list[
             "An image's score is the plain mean of its rows. For a benchmark's own formula, such "
             "as Overall9, pass --protocol."
         )
-    for (kind, rater), own in rows[rows["kind"] == "judge"].groupby(["kind", "rater"]):
-        if own["score"].max() <= 10 and (own["scale_high"] == 100).all():
-            notes.append(f"No score of {rater} exceeds 10 on a scale to 100. Check --{kind}-scale.")
-    human = rows[rows["kind"] == "human"]
-    if human["score"].max() <= 10 and (human["scale_high"] == 100).all():
-        notes.append("No human score exceeds 10 on a scale to 100. Check --human-scale.")
+    if excluded := {r.rater for r in batch.scores if r.sitting.excluded}:
+        notes.append(f"Left out: {count(len(excluded), 'rater')} whom the table marks as excluded.")
     return notes
 
 
@@ -212,7 +208,9 @@ def audit(
     records = [
         record
         for record in batch.scores
-        if (record.state != NOT_SCORED or record.sitting.flag) and record.image.prompt not in train
+        if (record.state != NOT_SCORED or record.sitting.flag)
+        and record.image.prompt not in train
+        and not record.sitting.excluded
     ]
     if not records:
         raise AnnotateError("The tables hold no scores to audit.")

@@ -21,7 +21,7 @@ from annotate_app.study.folder import Study
 _PUBLIC = [
     *("prompt_id", "system", "sample", "rater", "kind", "criterion", "version", "score", "state"),
     *("scale_low", "scale_high", "block", "partial", "same_as", "same_as_sample", "simulated"),
-    *("flag", "seconds", "reason"),
+    *("excluded", "flag", "seconds", "reason"),
 ]
 _CARD = Path(__file__).parent / "templates" / "data_card.md"
 
@@ -90,7 +90,7 @@ def export_release(study: Study, folder: Path) -> int:
             "ratings": _pseudonymised(scores, raters),
             "prompts": prompts,
             "images": images,
-            "raters": active[["pseudonym", "simulated", "images_rated"]].rename(
+            "raters": active[["pseudonym", "simulated", "excluded", "images_rated"]].rename(
                 columns={"pseudonym": "rater"}
             ),
         }

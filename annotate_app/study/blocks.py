@@ -3,22 +3,32 @@
 import secrets
 from collections.abc import Sequence
 
-from sqlalchemy import or_, select
+from sqlalchemy import bindparam, insert, or_, select
 from sqlalchemy.orm import Session
 
-from annotate_app.protocol import Protocol
 from annotate_app.stats.design import lottery
 from annotate_app.study.folder import Study
 from annotate_app.study.tasks import TASKS
 from annotate_app.study.tasks.base import Row, Screen
 from db.models import Block, Criterion, Item, Reference
 
+_CRITERIA = select(Criterion).where(
+    or_(Criterion.prompt_id == bindparam("prompt"), Criterion.prompt_id.is_(None))
+)
+_KINDS = select(Reference.kind).where(Reference.id.in_(bindparam("ids")))
+_BY_ID = select(Criterion).where(Criterion.id.in_(bindparam("ids")))
+_ADD_ITEMS = insert(Item)
 
-def current_criteria(session: Session, protocol: Protocol, block: Block) -> list[int]:
-    own = or_(Criterion.prompt_id == block.prompt_id, Criterion.prompt_id.is_(None))
-    kinds = session.scalars(select(Reference.kind).where(Reference.id.in_(block.reference_ids)))
-    stored = session.scalars(select(Criterion).where(own)).all()
-    return [row.id for row in TASKS[block.task].criteria(protocol, stored, set(kinds))]
+
+def freeze_criteria(study: Study, session: Session, block: Block) -> bool:
+    """Fix the current versions for a new block. False if that leaves nothing to ask."""
+    task = TASKS[block.task]
+    kinds = set(session.scalars(_KINDS, {"ids": block.reference_ids}))
+    stored = session.scalars(_CRITERIA, {"prompt": block.prompt_id}).all()
+    current = task.criteria(study.protocol, stored, kinds)
+    block.criterion_ids = [row.id for row in current]
+    key = "rows", block.task, *block.criterion_ids
+    return bool(study.remembered(key, lambda: task.rows(study.protocol, current)))
 
 
 def add_block(session: Session, block: Block, screens: Sequence[Screen], seed: int) -> Block:
@@ -28,16 +38,13 @@ def add_block(session: Session, block: Block, screens: Sequence[Screen], seed: i
     session.flush()
     own = f"{block.purpose} {block.slot_id} {block.prompt_id} {block.rater_id}"
     tickets = sorted((lottery(seed, own, str(index)), index) for index in range(len(screens)))
-    for position, (ticket, index) in enumerate(tickets):
-        screen = TASKS[block.task].arrange(screens[index], coin=bool(ticket[-1] & 1))
-        session.add(
-            Item(
-                token=secrets.token_hex(12),
-                block_id=block.id,
-                position=position,
-                **screen._asdict(),
-            )
-        )
+    arrange = TASKS[block.task].arrange
+    items = [
+        {"token": secrets.token_hex(12), "block_id": block.id, "position": position}
+        | arrange(screens[index], coin=bool(ticket[-1] & 1))._asdict()
+        for position, (ticket, index) in enumerate(tickets)
+    ]
+    session.connection().execute(_ADD_ITEMS, items)
     return block
 
 
@@ -45,8 +52,7 @@ def rows_of(study: Study, session: Session, task: str, criterion_ids: Sequence[i
     """A version of a criterion never changes, so its rows are kept for the next submission."""
 
     def build() -> list[Row]:
-        query = select(Criterion).where(Criterion.id.in_(criterion_ids))
-        found = {row.id: row for row in session.scalars(query)}
+        found = {row.id: row for row in session.scalars(_BY_ID, {"ids": criterion_ids})}
         return TASKS[task].rows(study.protocol, [found[id_] for id_ in criterion_ids])
 
     return study.remembered(("rows", task, *criterion_ids), build)

@@ -9,6 +9,7 @@ import pandas as pd
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from annotate_app.evidence import pseudonym
 from annotate_app.formats.plain import entries
 from annotate_app.formats.scores import COLUMNS
 from annotate_app.formats.tables import ALIASES
@@ -88,21 +89,25 @@ def images(session: Session, locate: Locate) -> pd.DataFrame:
 
 
 def raters(session: Session, scores: pd.DataFrame) -> pd.DataFrame:
-    """Everyone invited or imported. Pseudonyms are numbered by first rating in `scores`."""
+    """Everyone invited or imported. Pseudonyms are those of the report."""
     human = scores[scores["kind"] == "human"]
     rated = human.drop_duplicates(["rater", "prompt_id", "system", "sample"])
     counts = rated[rated["same_as"] == ""]["rater"].value_counts()
-    simulated = dict(session.execute(select(Rater.name, Rater.simulated).order_by(Rater.id)).all())
     lines = [
         (
-            name,
-            f"{'Simulated rater' if simulated[name] else 'Rater'} {number}",
-            simulated[name],
-            int(counts.get(name, 0)),
+            r.name,
+            pseudonym(number, r.simulated),
+            r.simulated,
+            r.excluded,
+            int(counts.get(r.name, 0)),
         )
-        for number, name in enumerate(dict.fromkeys([*human["rater"], *simulated]), 1)
+        for number, r in enumerate(session.scalars(select(Rater).order_by(Rater.id)), 1)
     ]
-    frame = pd.DataFrame(lines, columns=["rater", "pseudonym", "simulated", "images_rated"])
-    return frame.astype(
-        {"rater": "str", "pseudonym": "str", "simulated": "bool", "images_rated": "int64"}
-    )
+    types = {
+        "rater": "str",
+        "pseudonym": "str",
+        "simulated": "bool",
+        "excluded": "bool",
+        "images_rated": "int64",
+    }
+    return pd.DataFrame(lines, columns=list(types)).astype(types)

@@ -27,12 +27,13 @@ from db.models import (
 )
 
 _REPEAT_AFTER = 3  # blocks must lie between a block and its repeat
+_ANY_GOLD = select(GoldAnswer.image_id).limit(1)
 
 Graded = tuple[int, int]  # rows that were close enough, and all rows
 
 
 def _has_gold(session: Session) -> bool:
-    return session.scalar(select(GoldAnswer.image_id).limit(1)) is not None
+    return session.scalar(_ANY_GOLD) is not None
 
 
 def _gold_block(study: Study, session: Session, rater: Rater, use: str) -> Block | None:
@@ -54,7 +55,7 @@ def _gold_block(study: Study, session: Session, rater: Rater, use: str) -> Block
     block = Block(
         task="score", purpose=use, rater_id=rater.id, prompt_id=prompt_id, reference_ids=shown
     )
-    block.criterion_ids = blocks.current_criteria(session, study.protocol, block)
+    blocks.freeze_criteria(study, session, block)
     return blocks.add_block(
         session, block, [Screen(one) for one in images[prompt_id]], study.settings.seed
     )
@@ -167,8 +168,10 @@ def against_themselves(study: Study, session: Session) -> dict[int, Graded]:
 
 def _qualification(study: Study, session: Session, rater: Rater) -> bool | None:
     """None while the round is under way. With no round, or by the owner's word, a rater passes."""
+    if rater.admitted or not _has_gold(session):
+        return True
     rounds = select(Block.completed_at).filter_by(rater_id=rater.id, purpose="qualification")
-    if rater.admitted or not _has_gold(session) or not (ends := session.scalars(rounds).all()):
+    if not (ends := session.scalars(rounds).all()):
         return True
     if None in ends:
         return None

@@ -246,8 +246,7 @@ def gather(
                 "--compare or --boundary."
             )
         counted = _with_plan(study, session, plan, evidence) if plan else evidence
-        excluded = [name for name, facts in evidence.raters.items() if facts.exclusion]
-        if not excluded:
+        if not any(facts.exclusion for facts in evidence.raters.values()):
             return counted
         freed = panel.freed_blocks(session)
         everyone = _with_plan(study, session, plan, evidence, freed) if plan else evidence
@@ -255,6 +254,6 @@ def gather(
     restored = rows["block"].isin([progress.sitting_of(study.uid, block) for _, block in freed])
     return replace(
         counted,
-        rows=rows[~(rows["rater"].isin(excluded) & (rows["kind"] == "human"))],
+        rows=rows[~rows["excluded"]],
         with_excluded=replace(everyone, rows=rows.assign(partial=rows["partial"] & ~restored)),
     )

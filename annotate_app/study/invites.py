@@ -4,6 +4,7 @@ import hashlib
 import re
 import secrets
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from sqlalchemy import bindparam, select, update
@@ -111,7 +112,7 @@ def revoke(study: Study, names: Sequence[str]) -> None:
             free_places(session, Place.rater_id == rater.id, Place.free_at.is_not(None))
 
 
-def identify(study: Study, token: str) -> Visitor | None:
-    with study.db.engine.connect() as connection:
+def identify(study: Study, token: str, session: Session | None = None) -> Visitor | None:
+    with nullcontext(session.connection()) if session else study.db.engine.connect() as connection:
         found = connection.execute(_HOLDER, {"digest": digest(token)}).first()
     return None if found is None else Visitor(found.rater_id)

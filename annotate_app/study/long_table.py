@@ -41,6 +41,7 @@ def _people(session: Session, protocol: Protocol) -> pd.DataFrame:
             Judgment.image_id,
             Rater.name.label("rater"),
             Rater.simulated,
+            Rater.excluded,
             Judgment.sitting.label("block"),
             (Judgment.partial | (Judgment.item_id.is_not(None) & ~counts)).label("partial"),
             Judgment.item_id.is_(None).label("imported"),
@@ -61,7 +62,8 @@ def _people(session: Session, protocol: Protocol) -> pd.DataFrame:
     )
     judgments["rated_at"] = [f"{time:%Y-%m-%dT%H:%M:%S}Z" for time in judgments.pop("created_at")]
     columns = Answer.judgment_id, Answer.criterion_id, Answer.state, Answer.value.label("score")
-    answers = _frame(session, select(*columns).order_by(Answer.judgment_id, Answer.criterion_id))
+    scoring = select(*columns).where(Answer.question == "")
+    answers = _frame(session, scoring.order_by(Answer.judgment_id, Answer.criterion_id))
     rows = judgments.merge(answers, on="judgment_id", how="left")
     return rows.assign(
         kind="human",
@@ -83,7 +85,7 @@ def _judges(session: Session) -> pd.DataFrame:
         JudgeScore.reason,
     ).join(JudgeScore)
     order = JudgeScore.judge_id, JudgeScore.image_id, JudgeScore.criterion_id
-    flags = {"partial": False, "simulated": False, "imported": True}
+    flags = {"partial": False, "simulated": False, "excluded": False, "imported": True}
     return _frame(session, query.order_by(*order)).assign(kind="judge", **flags)
 
 

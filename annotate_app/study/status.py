@@ -1,7 +1,9 @@
 """Where a study stands."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
@@ -16,6 +18,7 @@ from db.models import (
     Event,
     Image,
     Invite,
+    Judge,
     JudgeScore,
     Judgment,
     Plan,
@@ -95,7 +98,9 @@ class Status:
 
 
 def _systems(session: Session) -> list[SystemStatus]:
-    judged = Image.id.in_(select(JudgeScore.image_id))
+    judged = exists().where(
+        JudgeScore.judge_id.in_(select(Judge.id)), JudgeScore.image_id == Image.id
+    )
     rated = exists().where(Judgment.image_id == Image.id, Judgment.task == "score")
     query = select(
         System.name,
@@ -123,7 +128,8 @@ def _raters(session: Session) -> list[RaterStatus]:
         func.max(Judgment.created_at).filter(on_page),
     )
     query = query.select_from(Rater).outerjoin(Judgment).group_by(Rater.id).order_by(Rater.id)
-    return [RaterStatus(*list(row)) for row in session.execute(query)]
+    rows: Iterable[Sequence[Any]] = session.execute(query)
+    return [RaterStatus(*row) for row in rows]
 
 
 def _plan(session: Session, plan: Plan) -> PlanStatus:

@@ -3,7 +3,7 @@ that a judge or another rater gave: blindness is decided in this module."""
 
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
 from annotate_app.protocol import Protocol
@@ -30,6 +30,16 @@ HISTORY = 5  # finished blocks that a rater can go back to after a reload
 _ANNOUNCED = {"practice": "Practice", "qualification": "Qualification round"}  # the rest are silent
 _ROW_FIELDS = ("id", "text", "scale", "group", "label", "key", "choices")
 
+_ITEMS = select(Item).filter_by(block_id=bindparam("block")).order_by(Item.position)
+_REVISIONS = (
+    select(Judgment)
+    .join(Item, Judgment.item_id == Item.id)
+    .where(Item.block_id == bindparam("block"), Judgment.same_as_id.is_(None))
+    .order_by(Judgment.revision)
+)
+_PROMPT = select(Prompt.text).filter_by(id=bindparam("id"))
+_REFERENCES = select(Reference).where(Reference.id.in_(bindparam("ids")))
+
 Json = dict[str, Any]
 
 
@@ -53,10 +63,7 @@ def _choice(answer: Answer | GoldAnswer) -> float | str | None:
 
 
 def _own_ratings(session: Session, block: Block) -> dict[int | None, Json]:
-    query = select(Judgment).join(Item, Judgment.item_id == Item.id).order_by(Judgment.revision)
-    revisions = session.scalars(
-        query.where(Item.block_id == block.id, Judgment.same_as_id.is_(None))
-    )
+    revisions = session.scalars(_REVISIONS, {"block": block.id})
     latest = {judgment.item_id: judgment for judgment in revisions}
     ratings: dict[int, Json] = {
         j.id: {"answers": {}, "notes": {}, "comment": j.comment, "flag": j.flag}
@@ -113,17 +120,16 @@ def _item_view(session: Session, block: Block, item: Item, rating: Json | None) 
 
 
 def block_view(study: Study, session: Session, block: Block) -> Json:
-    items = session.scalars(select(Item).filter_by(block_id=block.id).order_by(Item.position)).all()
+    items = session.scalars(_ITEMS, {"block": block.id}).all()
     ratings = _own_ratings(session, block)
+    references = {r.id: r for r in session.scalars(_REFERENCES, {"ids": block.reference_ids})}
     return {
         "id": block.token,
         "task": block.task,
         "round": _ANNOUNCED.get(block.purpose, ""),
-        "prompt": session.scalar(select(Prompt.text).filter_by(id=block.prompt_id)),
+        "prompt": session.scalar(_PROMPT, {"id": block.prompt_id}),
         "references": [
-            _reference_view(
-                session.get_one(Reference, id_), f"api/blocks/{block.token}/references/{index}"
-            )
+            _reference_view(references[id_], f"api/blocks/{block.token}/references/{index}")
             for index, id_ in enumerate(block.reference_ids)
         ],
         "rows": [

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from fastapi import HTTPException, Request
+from sqlalchemy.orm import Session
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 
@@ -33,14 +34,16 @@ class Access:
             secure=request.url.scheme == "https",
         )
 
-    def visitor(self, connection: HTTPConnection, role: Role) -> invites.Visitor | None:
+    def visitor(
+        self, connection: HTTPConnection, role: Role, session: Session | None = None
+    ) -> invites.Visitor | None:
         token = connection.cookies.get(self._cookie(role))
-        found = invites.identify(self._study, token) if token else None
+        found = invites.identify(self._study, token, session) if token else None
         return found if found and (found.rater_id is None) == (role == "owner") else None
 
-    def rater_id(self, request: Request) -> int:
+    def rater_id(self, request: Request, session: Session | None = None) -> int:
         """The page says whose it is, since another link may have replaced the cookie."""
-        found = self.visitor(request, "rater")
+        found = self.visitor(request, "rater", session)
         if not found or found.rater_id is None:
             raise HTTPException(401, "Open your personal link.")
         if request.headers.get("x-rater", str(found.rater_id)) != str(found.rater_id):

@@ -8,6 +8,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
+from pydantic import ValidationError
 from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
@@ -59,7 +60,8 @@ def _explain_errors(app: FastAPI) -> None:
         return JSONResponse({"detail": str(error)}, 422)
 
     @app.exception_handler(RequestValidationError)
-    def malformed(_request: Request, error: RequestValidationError) -> Response:
+    @app.exception_handler(ValidationError)
+    def malformed(_request: Request, error: RequestValidationError | ValidationError) -> Response:
         return JSONResponse({"detail": f"Malformed request: {error.errors()[0]['msg']}"}, 422)
 
     @app.exception_handler(TryLater)
@@ -90,8 +92,8 @@ def create_app(study: Study, address: str, *, dashboard: bool = True) -> FastAPI
     def icon() -> Response:
         return FileResponse(_HERE / "static" / "icon.svg")
 
-    app.include_router(entrance.router(study, access))
     app.include_router(rating_api.router(study, access))
+    app.include_router(entrance.router(study, access))
     app.mount("/static", StaticFiles(directory=_HERE / "static"))
     _mount(app, _rater_page(), "rater", head='<link rel="stylesheet" href="../static/rating.css">')
     if dashboard:

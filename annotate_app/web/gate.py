@@ -3,7 +3,6 @@
 from urllib.parse import urlsplit
 
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -25,6 +24,8 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
+_RAW_HEADERS = [(name.lower().encode(), value.encode()) for name, value in _HEADERS.items()]
+_NO_STORE = b"cache-control", b"no-store"
 
 
 def _is_cross_site(connection: HTTPConnection) -> bool:
@@ -69,10 +70,10 @@ class Gate:
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                headers.update(_HEADERS)
-                if "etag" not in headers:  # static files are the only ones worth keeping
-                    headers.setdefault("Cache-Control", "no-store")
+                own = dict(headers := message.get("headers", []))
+                # Static files, and images that say so, are the only things worth keeping.
+                keep = b"etag" in own or b"cache-control" in own
+                message["headers"] = [*headers, *_RAW_HEADERS, *([] if keep else [_NO_STORE])]
             await send(message)
 
         app = await self._refusal(HTTPConnection(scope)) or self._app

@@ -4,15 +4,18 @@ import logging
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field, StringConstraints
+from sqlalchemy.orm import Session
 
 from annotate_app.formats.pictures import Unreadable
 from annotate_app.study import assignment, views
 from annotate_app.study.files import blind_png
 from annotate_app.study.folder import Study
-from annotate_app.study.recording import MAX_COMMENT, Submission, record
+from annotate_app.study.recording import MAX_COMMENT, Refused, Submission, record
 from annotate_app.study.views import Json
 from annotate_app.web.access import Access
+from annotate_app.web.desk import Desk
 from db.models import File, utcnow
 
 _log = logging.getLogger(__name__)
@@ -23,8 +26,13 @@ class Blocks(BaseModel):
     blocks: list[Token] = Field(default_factory=list, max_length=200)
 
 
+class Claim(Blocks):
+    recount: bool = False  # the work ahead, which the page can otherwise count down itself
+
+
 def router(study: Study, access: Access) -> APIRouter:
     api = APIRouter(prefix="/api")
+    desk = Desk(study.db, (HTTPException, Refused, assignment.TryLater))
 
     def picture(file: File | None) -> Response:
         if file is None:
@@ -53,25 +61,33 @@ def router(study: Study, access: Access) -> APIRouter:
                 "ahead": vars(assignment.work_ahead(study, db, rater_id, utcnow())),
             }
 
-    @api.post("/claim")
-    def claim(request: Request, have: Blocks) -> Json:
+    async def claim(request: Request) -> Response:
         """One more block than those that the page has, or none."""
-        rater_id = access.rater_id(request)
-        with study.db.write() as db:
-            block = assignment.claim(study, db, rater_id, utcnow(), have.blocks)
-        with study.db.read() as db:
+        have = Claim.model_validate_json(await request.body())
+
+        def work(db: Session) -> Json:
+            rater_id, now = access.rater_id(request, db), utcnow()
+            block = assignment.claim(study, db, rater_id, now, have.blocks)
             return {
                 "block": block and views.block_view(study, db, block),
-                "ahead": vars(assignment.work_ahead(study, db, rater_id, utcnow())),
+                "ahead": vars(assignment.work_ahead(study, db, rater_id, now))
+                if have.recount or not block
+                else None,
             }
 
-    @api.post("/judgments")
-    def submit(request: Request, submission: Submission) -> Json:
+        return JSONResponse(await desk.do(work))
+
+    async def submit(request: Request) -> Response:
         """Replies only after the commit. A repeat of an id changes nothing."""
-        rater_id = access.rater_id(request)
-        with study.db.write() as db:
-            held = record(study, db, rater_id, submission, utcnow())
-        return {"saved": submission.id, "held": held}
+        submission = Submission.model_validate_json(await request.body())
+        held = await desk.do(
+            lambda db: record(study, db, access.rater_id(request, db), submission, utcnow())
+        )
+        return JSONResponse({"saved": submission.id, "held": held})
+
+    # As plain routes, the two busy ones skip FastAPI's handling of parameters.
+    api.add_route("/api/claim", claim, ["POST"])
+    api.add_route("/api/judgments", submit, ["POST"])
 
     @api.post("/release", status_code=204)
     def release(request: Request, unseen: Blocks) -> None:

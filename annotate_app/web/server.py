@@ -1,9 +1,11 @@
 """Listening and serving."""
 
+import gc
 import logging
 import os
 import secrets
 import socket
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -85,6 +87,8 @@ def run(
     if address == local and listener.getsockname()[0] in _EVERYWHERE:
         say("For raters on other machines, give invite this machine's address with --base-url.")
     _start_logging()
+    gc.freeze()  # Gradio's objects would otherwise be scanned again and again
+    sys.setswitchinterval(0.02)  # two busy threads lose a tenth of their time to the default
     config = uvicorn.Config(
         app,
         root_path=urlsplit(address).path.rstrip("/"),

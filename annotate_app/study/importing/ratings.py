@@ -13,7 +13,7 @@ from annotate_app.protocol import OVERALL
 from annotate_app.records import ScoreRecord
 from annotate_app.study.importing.context import Context
 from annotate_app.study.importing.scores import Matched, Rows
-from db.models import Answer, Judgment, Rater, utcnow
+from db.models import Answer, Event, Judgment, Rater, utcnow
 from db.queries import is_latest
 
 _Answers = dict[str, tuple[int, str, float | None]]  # by criterion key: its id, state and value
@@ -49,6 +49,13 @@ def _rater_ids(context: Context, records: Sequence[ScoreRecord]) -> dict[str, in
             raters[record.rater] = Rater(name=record.rater, simulated=record.sitting.simulated)
             context.session.add(raters[record.rater])
             context.summary.added["raters"] += 1
+            if record.sitting.excluded:
+                raters[record.rater].excluded = True
+                context.session.flush()
+                details = {"reason": "Marked as excluded in an imported table.", "freed": []}
+                context.session.add(
+                    Event(kind="excluded", rater_id=raters[record.rater].id, details=details)
+                )
         elif record.sitting.simulated and not raters[record.rater].simulated:
             raise record.origin.error(
                 f"{record.rater!r} is simulated here and a person elsewhere. Rename one."

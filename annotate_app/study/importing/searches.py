@@ -8,7 +8,7 @@ from sqlalchemy import select
 from annotate_app.records import SearchRecord
 from annotate_app.study.importing.context import Context
 from annotate_app.study.importing.references import Wanted, replace_references
-from db.models import Image, Item, Reference, Slot
+from db.models import Image, Reference, Slot
 
 
 def _same(stored: Sequence[Reference], wanted: Wanted) -> bool:
@@ -22,7 +22,10 @@ def _same(stored: Sequence[Reference], wanted: Wanted) -> bool:
 
 def _in_use(context: Context) -> set[int | None]:
     planned = {id_ for ids in context.session.scalars(select(Slot.reference_ids)) for id_ in ids}
-    return {*planned, *context.session.scalars(select(Item.reference_id).distinct())}
+    reviewed = (
+        s["reference_id"] for slot in context.session.scalars(select(Slot.screens)) for s in slot
+    )
+    return {*planned, *reviewed}
 
 
 def _store(

@@ -4,11 +4,13 @@ import { call, untilAnswered } from "./api.js";
 
 const AHEAD = 2; // items; any more would keep blocks from other raters
 const HISTORY = 200; // items, so that memory stays flat
+const RECOUNT_MS = 60000;
 const ASK_AGAIN_MS = 10000;
 
 export class Work {
   #onChange;
   #claiming = false;
+  #counted = Date.now();
   #outdated = false;
   #recheck = null;
   items = [];
@@ -96,15 +98,17 @@ export class Work {
       // Blocks with unsent answers still look unfinished to the server.
       const have = () => [...new Set(this.items.map((item) => item.block.id))].slice(-50);
       const reply = await untilAnswered(
-        () => call("claim", { blocks: have() }),
+        () => call("claim", { blocks: have(), recount: Date.now() - this.#counted > RECOUNT_MS }),
         (error) => {
           this.failure = error;
           this.#onChange();
         },
       );
       const waiting = !this.current;
-      Object.assign(this, { failure: null, ahead: reply.ahead, exhausted: !reply.block && !this.#outdated });
+      Object.assign(this, { failure: null, exhausted: !reply.block && !this.#outdated });
       this.#outdated = false;
+      if (reply.ahead) [this.ahead, this.#counted] = [reply.ahead, Date.now()];
+      else this.ahead.items = Math.max(0, this.ahead.items - reply.block.items.length);
       if (reply.block) this.#add(reply.block);
       if (waiting) this.#goToFirstUnrated();
       this.#onChange();
