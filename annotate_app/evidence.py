@@ -107,5 +107,6 @@ class Evidence:
     pass_mark: float = 0.7
     decisions: Mapping[tuple[str, str], str] = field(default_factory=dict)  # by prompt and key
     adjudication: Mapping[str, int] | None = None
+    searched: Mapping[str, Mapping[str, bool]] = field(default_factory=dict)  # system, prompt
     with_excluded: "Evidence | None" = None  # the same, had nobody been excluded
     thumbnail: Callable[[ImageKey], bytes | None] = lambda _image: None

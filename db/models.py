@@ -15,6 +15,7 @@ from db.benchmark import (
     System,
 )
 from db.deciding import Adjudication, Crowd, GoldAnswer
+from db.making import Recording, Run, RunFailure, Trajectory
 from db.rating import Answer, Block, Event, Invite, Item, Judgment, Place, Plan, Rater, Slot
 
 __all__ = [
@@ -39,9 +40,13 @@ __all__ = [
     "Prompt",
     "ProtocolVersion",
     "Rater",
+    "Recording",
     "Reference",
+    "Run",
+    "RunFailure",
     "Slot",
     "StudyIdentity",
     "System",
+    "Trajectory",
     "utcnow",
 ]

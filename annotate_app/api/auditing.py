@@ -150,8 +150,11 @@ def _notes(rows: pd.DataFrame, batch: Batch, protocol: Protocol | None) -> list[
             "An image's score is the plain mean of its rows. For a benchmark's own formula, such "
             "as Overall9, pass --protocol."
         )
-    if excluded := {r.rater for r in batch.scores if r.sitting.excluded}:
-        notes.append(f"Left out: {count(len(excluded), 'rater')} whom the table marks as excluded.")
+    if excluded := [r.rater for r in batch.scores if r.sitting.excluded]:
+        notes.append(
+            f"Left out: {count(len(excluded), 'score')} of {count(len(set(excluded)), 'rater')} "
+            "that the table marks as excluded."
+        )
     return notes
 
 

@@ -9,7 +9,7 @@ import click
 
 from annotate_app.cli import common
 from annotate_app.cli.common import main, open_study, say, study_argument
-from annotate_app.errors import count
+from annotate_app.errors import AnnotateError, count
 
 if TYPE_CHECKING:
     from annotate_app.study.folder import Study
@@ -40,18 +40,39 @@ KINDS: dict[str, Export] = {
 
 @main.command()
 @study_argument
-@click.argument("what", type=common.choice(*KINDS))
+@click.argument("what", type=common.choice(*KINDS, "preferences", "trajectories"))
 @click.option(
     "--out",
     required=True,
     type=common.PATH,
     help="A .csv, .tsv, .xlsx, .jsonl or .parquet file; for a release, a new folder.",
 )
-def export(folder: Path, what: str, out: Path) -> None:
-    """Write one of the study's tables, or a pseudonymised release.
+@click.option(
+    "--judge", metavar="NAME", help="Rank preferences or trajectories by it, not by people."
+)
+@click.option("--all", "everything", is_flag=True, help="Every trajectory, accepted or not.")
+def export(folder: Path, what: str, out: Path, judge: str | None, everything: bool) -> None:
+    """Write one of the study's tables, training data, or a pseudonymised release.
 
     \b
     annotate-app export study ratings --out ratings.csv
     annotate-app export study release --out release/
+    annotate-app export study preferences --judge vlm --out pairs.jsonl
     """
-    say(f"Wrote {what} to {out}: {count(KINDS[what](open_study(folder), out), 'line')}")
+    if (judge and what in KINDS) or (everything and what != "trajectories"):
+        raise AnnotateError(
+            "--judge is for preferences and trajectories, and --all for the latter."
+        )
+    from annotate_app.api.preferences import export_preferences
+    from annotate_app.api.trajectories import export_trajectories
+
+    study = open_study(folder)
+    if what == "preferences":
+        lines, warnings = export_preferences(study, out, judge)
+    elif what == "trajectories":
+        lines, warnings = export_trajectories(study, out, judge, everything)
+    else:
+        lines, warnings = KINDS[what](study, out), []
+    say(f"Wrote {what} to {out}: {count(lines, 'line')}")
+    for warning in warnings:
+        say(f"Warning: {warning}", err=True)

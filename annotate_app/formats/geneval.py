@@ -53,6 +53,17 @@ class _Clause(NamedTuple):
         return f"{number} {self.noun}"
 
 
+class Test(NamedTuple):
+    """One thing that GenEval's detector checks, with the sentence that raters get for it."""
+
+    sentence: str
+    kind: str  # exactly, at least, fewer than, colour or position
+    thing: str
+    number: int
+    value: str = ""  # the colour or the place
+    other: tuple[str, int] = ("", 0)  # what the place is relative to
+
+
 def _clause(entry: dict[str, Any], origin: Origin) -> _Clause:
     number = as_cell(entry.get("count", 1))
     if not re.fullmatch("[1-9][0-9]{0,5}", number):
@@ -60,23 +71,24 @@ def _clause(entry: dict[str, Any], origin: Origin) -> _Clause:
     return _Clause(required(entry, "class", origin), int(number))
 
 
-def _checklist(record: dict[str, Any], origin: Origin) -> Iterator[str]:
-    """One sentence for each test that GenEval's detector makes."""
+def tests_of(record: dict[str, Any], origin: Origin) -> Iterator[Test]:
     entries = objects(record, "include", origin)
     wanted = [_clause(entry, origin) for entry in entries]
     barred = [_clause(entry, origin) for entry in objects(record, "exclude", origin)]
     for entry, clause in zip(entries, wanted, strict=True):
         if exact := (one_more := _Clause(clause.thing, clause.number + 1)) in barred:
             barred.remove(one_more)
-        yield f"There {clause.verb} {'exactly' if exact else 'at least'} {clause.counted}."
+        kind = "exactly" if exact else "at least"
+        yield Test(f"There {clause.verb} {kind} {clause.counted}.", kind, *clause)
         if colour := as_text(entry.get("color")):
-            yield f"The {clause.noun} {clause.verb} {colour}."
+            yield Test(f"The {clause.noun} {clause.verb} {colour}.", "colour", *clause, colour)
         match entry.get("position"):
             case None:
                 pass
             case [str(place), int(other)] if 0 <= other < len(wanted):
                 where = f"{_PLACES.get(place, place)} the {wanted[other].noun}"
-                yield f"The {clause.noun} {clause.verb} {where}."
+                sentence = f"The {clause.noun} {clause.verb} {where}."
+                yield Test(sentence, "position", *clause, place, wanted[other])
             case position:
                 raise origin.error(
                     f'position is {as_text(position)}. Write it like ["left of", 0], where the '
@@ -84,7 +96,8 @@ def _checklist(record: dict[str, Any], origin: Origin) -> Iterator[str]:
                 )
     for clause in barred:
         many = clause.number > 1
-        yield f"There are fewer than {clause.counted}." if many else f"There is no {clause.noun}."
+        said = f"There are fewer than {clause.counted}." if many else f"There is no {clause.noun}."
+        yield Test(said, "fewer than", *clause)
 
 
 def _prompt(record: dict[str, Any], key: str, origin: Origin) -> PromptRecord:
@@ -95,7 +108,7 @@ def _prompt(record: dict[str, Any], key: str, origin: Origin) -> PromptRecord:
         required(record, "prompt", origin),
         source_format="geneval",
         source=record,
-        checklist=list(_checklist(record, origin)) or None,
+        checklist=[test.sentence for test in tests_of(record, origin)] or None,
         split=take_split(tags),
         tags=tags,
     )

@@ -25,3 +25,12 @@ def describe_system(study: Study, name: str, values: dict[str, Any]) -> list[str
         for judge in values.get("trained_against", ())
         if judge not in judges
     ]
+
+
+def ensure_described(study: Study, name: str, values: dict[str, Any]) -> None:
+    """Safe from several processes at once, which take turns by the database's write lock."""
+    with study.db.write():
+        study.reload_settings()
+        known = study.settings.systems.get(name)
+        if known is None or any(getattr(known, key) != value for key, value in values.items()):
+            study.settings = settings.update(study.folder, ("systems", name), values)

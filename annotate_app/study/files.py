@@ -10,6 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from PIL import Image
+
 from annotate_app.errors import AnnotateError
 from annotate_app.formats import pictures
 from annotate_app.formats.options import Progress
@@ -33,6 +35,10 @@ class Unusable:
     detail: str = ""
 
 
+def pixel_hash(picture: Image.Image) -> str:
+    return hashlib.sha256(repr(picture.size).encode() + picture.tobytes()).hexdigest()
+
+
 def _inspect(path: Path, known: set[str]) -> Inspected | Unusable:
     try:
         content = pictures.read_bytes(path)
@@ -43,8 +49,7 @@ def _inspect(path: Path, known: set[str]) -> Inspected | Unusable:
         return Unusable("missing")
     except (pictures.Unreadable, OSError) as error:
         return Unusable("unreadable", str(error))
-    pixels = hashlib.sha256(repr(picture.size).encode() + picture.tobytes()).hexdigest()
-    return Inspected(sha256, pixels, picture.size)
+    return Inspected(sha256, pixel_hash(picture), picture.size)
 
 
 def inspect_all(
@@ -63,15 +68,14 @@ def stored_name(sha256: str, source: Path) -> str:
     return f"images/{sha256[:2]}/{sha256}{source.suffix.lower()}"
 
 
-def _write(target: Path, content: bytes, *, durable: bool) -> None:
+def write(target: Path, content: bytes) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{secrets.token_hex(8)}.part")
     try:
         with draft.open("wb") as stream:
             stream.write(content)
-            if durable:
-                stream.flush()
-                os.fsync(stream.fileno())
+            stream.flush()
+            os.fsync(stream.fileno())
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
@@ -81,7 +85,7 @@ def copy_in(source: Path, target: Path, sha256: str) -> None:
     content = source.read_bytes()
     if hashlib.sha256(content).hexdigest() != sha256:
         raise AnnotateError(f"{source} changed during the import. Import again once it is written.")
-    _write(target, content, durable=True)
+    write(target, content)
 
 
 def blind_png(folder: Path, file: File) -> bytes:
@@ -95,5 +99,5 @@ def blind_png(folder: Path, file: File) -> bytes:
     stream = io.BytesIO()
     pictures.decode(io.BytesIO(content)).save(stream, "PNG", compress_level=1)
     with suppress(OSError):  # a full disk costs only speed
-        _write(cached, stream.getvalue(), durable=True)
+        write(cached, stream.getvalue())
     return stream.getvalue()

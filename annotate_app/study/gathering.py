@@ -20,7 +20,7 @@ from annotate_app.errors import AnnotateError, count, listing
 from annotate_app.evidence import Evidence, Look
 from annotate_app.formats import pictures
 from annotate_app.records import ImageKey
-from annotate_app.study import curation, panel, progress
+from annotate_app.study import curation, panel, progress, searching
 from annotate_app.study.design import Design, Wave, design_of
 from annotate_app.study.folder import Study
 from annotate_app.study.long_table import long_table
@@ -203,6 +203,9 @@ def gather(
         answers, keys = reviews(session), [key for key, _, _ in prompts]
         audited = rows["prompt_id"].isin(keys)
         warnings = _study_warnings(study, session, systems)
+        warnings += searching.leak_warnings(session, set(keys))
+        in_training = searching.training_systems(session)
+        systems = [name for name in systems if name not in in_training]
         if held_out := rows.loc[~audited, "prompt_id"].nunique():
             warnings.append(f"Left out: scores on {count(held_out, 'prompt')} of the train split.")
         own_rows = select(Prompt.key, Criterion.key, Criterion.version, Criterion.text).join(
@@ -235,6 +238,7 @@ def gather(
             raters=panel.rater_facts(study, session),
             pass_mark=settings.quality.pass_mark,
             decisions={item: one.decision for item, one in curation.decisions(session).items()},
+            searched=searching.searched(session),
             adjudication=panel.adjudication_counts(session),
         )
         # A plan for the train split does not undo the audit's plan that it replaced.

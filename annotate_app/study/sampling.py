@@ -67,6 +67,12 @@ def _pooled(by_system: dict[str | None, _Distinct], seed: int) -> list[Reference
     return [pool[content] for content in sorted(pool, key=lambda one: lottery(seed, str(one)))]
 
 
+def shown_references(
+    by_system: dict[str | None, _Distinct], pooled: bool, seed: int
+) -> list[Reference]:
+    return [*by_system[None].values(), *(_pooled(by_system, seed) if pooled else ())]
+
+
 def _drawn_samples(
     session: Session, seed: int, systems: Sequence[str]
 ) -> dict[int, dict[str, tuple[int, str]]]:
@@ -99,9 +105,8 @@ def candidates(
         session.execute(query), key=lambda p: lottery(design.seed, p.key)
     ):
         by_system = references[prompt_id]
-        shown = list(by_system[None].values())
-        if design.references == "pooled" and not task.reveals:
-            shown += _pooled(by_system, design.seed)
+        pooled = design.references == "pooled" and not task.reveals
+        shown = shown_references(by_system, pooled, design.seed)
         retrieved = {name: [r.id for r in own.values()] for name, own in by_system.items() if name}
         screens = task.screens(Material(images[prompt_id], retrieved), wave)
         frozen = task.criteria(

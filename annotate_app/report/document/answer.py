@@ -108,8 +108,8 @@ def _agreement(findings: Json) -> str:
         degree = "well" if value >= 0.8 else "moderately" if value >= 0.667 else "loosely"
         degree = degree if value >= 0.2 else "little or not at all"
         sentences.append(
-            f"The {words.people(findings)} agree {degree} with each other: alpha is {alpha}, "
-            "where 1 is perfect and 0 is chance."
+            f"The {words.people(findings)} agree {degree} with each other: alpha "
+            f"({findings['agreement']['level']}) is {alpha}, where 1 is perfect and 0 is chance."
         )
     ranked = [
         f"{rho.point} for {name}"

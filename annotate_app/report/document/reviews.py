@@ -207,3 +207,12 @@ def retrieval(findings: Json) -> list[Block]:
             True,
         ),
     ]
+
+
+def search_rates(findings: Json) -> list[Block]:
+    rows: list[list[Cell]] = [
+        [one["name"], one["rate"]["n"], words.percentage(one["rate"])]
+        for one in findings["search_rates"]
+    ]
+    caption = "The share of prompts for which each system searched, with 95% intervals."
+    return [Table("search_rates", caption, ["System", "Prompts", "Searched (%)"], rows)]

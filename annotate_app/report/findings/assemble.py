@@ -18,7 +18,7 @@ from annotate_app.report.findings.disagreements import disagreements
 from annotate_app.report.findings.judges import judges
 from annotate_app.report.findings.panel import Samples
 from annotate_app.report.findings.quality import panel_of, raters
-from annotate_app.report.findings.retrieval import retrieval
+from annotate_app.report.findings.retrieval import retrieval, search_rates
 from annotate_app.report.findings.scores import Scores
 from annotate_app.report.findings.shape import Json, Warnings
 from annotate_app.report.findings.systems import systems
@@ -142,6 +142,7 @@ def find(evidence: Evidence, most_disagreements: int = DISAGREEMENTS) -> Json:
         "checklist": checklist(scores),
         "without_dropped_items": without_dropped_items(scores),
         "side_by_side": side_by_side(scores, warnings),
+        "search_rates": search_rates(evidence),
         "retrieval": retrieval(evidence),
         "adjudication": evidence.adjudication and dict(evidence.adjudication),
     }

@@ -1,10 +1,21 @@
 """Retrieval review: how good each system's finds were, and what they did to its images."""
 
+import pandas as pd
+
 from annotate_app.evidence import Evidence
 from annotate_app.report.findings.reviewed import answers_to, nominal_agreement, share
 from annotate_app.report.findings.shape import Json
 
 _UNIT = ("system", "reference")
+
+
+def search_rates(evidence: Evidence) -> list[Json]:
+    """The share of prompts for which each system searched, where that is known."""
+    return [
+        {"name": system, "rate": share(pd.DataFrame(own.items(), columns=["prompt_id", "answer"]))}
+        for system in evidence.systems
+        if (own := evidence.searched.get(system))
+    ]
 
 
 def retrieval(evidence: Evidence) -> Json | None:

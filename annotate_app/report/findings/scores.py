@@ -4,10 +4,11 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from annotate_app.evidence import Evidence
 from annotate_app.protocol import OVERALL
-from annotate_app.records import CANT_TELL, NOT_APPLICABLE, SCORED
+from annotate_app.records import CANT_TELL, NOT_APPLICABLE, NOT_SCORED, SCORED
 from annotate_app.stats.estimate import Floats, Ints, group_moments, ratio
 
 MAX_COMPONENTS = 20  # broken down, when no protocol names them
@@ -145,7 +146,10 @@ class Scores:
         return self._by_judge[name]
 
     def unshared_components(self, judge: str) -> list[str]:
-        """Weighted components that one side scores on most images, and the other on none."""
+        """Weighted components that one side scores on most images, and the other was not asked.
+
+        "Not applicable" and "can't tell" are answers to the same question, so they count as asked.
+        """
         sides = self.by_judge(judge), self.independent
         both = ~np.isnan(self.per_image(sides[0]) + self.per_image(sides[1]))
         shares = {
@@ -155,7 +159,16 @@ class Scores:
         }
         if not all(any(side) for side in zip(*shares.values(), strict=True)):
             return []  # one side scored the images whole
-        return [name for name, pair in shares.items() if min(pair) == 0 and max(pair) > 0.5]
+        lopsided = [name for name, pair in shares.items() if min(pair) == 0 and max(pair) > 0.5]
+        return [
+            name
+            for name in lopsided
+            if not self._was_answered(name, sides[shares[name].index(0)], both)
+        ]
+
+    def _was_answered(self, component: str, ratings: pd.DataFrame, on: NDArray[np.bool_]) -> bool:
+        rows = self.rows[(self.rows["component"] == component) & (self.rows["state"] != NOT_SCORED)]
+        return bool((rows["rating"].isin(ratings["rating"]) & on[ints(rows, "image")]).any())
 
     def per_image(self, ratings: pd.DataFrame, measure: Floats | None = None) -> Floats:
         """The mean of some ratings for each image, by default of their overall score."""

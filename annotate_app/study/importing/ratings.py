@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import select
 
+from annotate_app.errors import listing
 from annotate_app.formats.checks import check_range, distinct, shown
 from annotate_app.protocol import OVERALL
 from annotate_app.records import ScoreRecord
@@ -42,8 +43,27 @@ def _check_scale(context: Context, record: ScoreRecord) -> None:
     )
 
 
+def _check_exclusions(
+    context: Context, records: Sequence[ScoreRecord], known: dict[str, Rater]
+) -> None:
+    """A study excludes whole raters, and a table never overrules its owner on one that it knows."""
+    marked: dict[str, bool] = {}
+    for record in records:
+        if marked.setdefault(record.rater, record.sitting.excluded) != record.sitting.excluded:
+            raise record.origin.error(
+                f"{record.rater!r} is marked as excluded on only some lines, and a study excludes "
+                "whole raters. Mark them all, or remove the lines that should not count."
+            )
+    if counted := [name for name, rater in known.items() if marked.get(name) and not rater.excluded]:
+        context.summary.notes.append(
+            f"Raters that the table marks as excluded still count here: {listing(counted)}. "
+            "Leave one out with: annotate-app exclude STUDY NAME"
+        )
+
+
 def _rater_ids(context: Context, records: Sequence[ScoreRecord]) -> dict[str, int]:
     raters = {rater.name: rater for rater in context.session.scalars(select(Rater))}
+    _check_exclusions(context, records, raters)
     for record in records:
         if record.rater not in raters:
             raters[record.rater] = Rater(name=record.rater, simulated=record.sitting.simulated)

@@ -1,0 +1,1 @@
+"""The search reasoner: gate, filter and integrate, over recorded searches."""

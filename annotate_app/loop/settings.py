@@ -1,0 +1,116 @@
+"""What each step can be told, by flags or by a co-training file."""
+
+from typing import Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, field_validator, model_validator
+
+from annotate_app.yamlfile import Edited
+
+# These change how a run is carried out or how far it goes, and may differ when it is resumed.
+LOOSE = {
+    *("endpoint", "key_variable", "workers", "timeout", "retries", "max_tokens"),
+    *("device", "batch", "samples", "allow_private", "trained_on"),
+}
+
+
+def _check_url(url: str | None) -> str | None:
+    if url is not None:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise ValueError("write it like http://localhost:8000/v1")
+        if parts.username or parts.password or parts.query:
+            raise ValueError("the address is stored, so it must hold no password and no query")
+    return url
+
+
+class GeneratorSettings(Edited):
+    model: str
+    lora: str | None = None
+    steps: int | None = Field(default=None, ge=1)  # these three default to the pipeline's own
+    size: int | None = Field(default=None, ge=8, le=8000)
+    guidance: float | None = Field(default=None, ge=0)
+    samples: int = Field(default=1, ge=1, le=1000)
+    seed: int = Field(default=0, ge=0)
+    searches_from: str | None = None
+    batch: int = Field(default=4, ge=1)
+    device: str | None = None
+
+
+class ModelSettings(Edited):
+    """A language model: behind a chat endpoint where there is one, and otherwise local."""
+
+    model: str | None = None
+    endpoint: str | None = None
+    key_variable: str = "OPENAI_API_KEY"
+    options: dict[str, Any] = Field(default_factory=dict)  # of the request; None leaves one out
+    max_tokens: int = Field(default=4096, ge=1)
+    workers: int = Field(default=8, ge=1, le=256)
+    timeout: float = Field(default=120, gt=0)
+    retries: int = Field(default=4, ge=0)
+    device: str | None = None
+
+    _endpoint = field_validator("endpoint")(_check_url)
+
+    @field_validator("key_variable")
+    @classmethod
+    def _not_the_key(cls, name: str) -> str:
+        if not name.isidentifier():
+            raise ValueError("give the name of an environment variable, not the key")
+        return name
+
+
+class JudgeSettings(ModelSettings):
+    kind: Literal["chat", "local", "detector"] = "local"
+    references: Literal["benchmark", "pooled"] | None = None
+    split_images: bool = False
+    colour_model: str = "google/siglip-base-patch16-224"
+    threshold: float = Field(default=0.1, gt=0, lt=1)
+    tau: float = Field(default=1, gt=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _implied(cls, data: Any) -> Any:
+        if isinstance(data, dict) and data.get("kind") == "detector":
+            return {"model": "google/owlvit-base-patch32", **data}
+        if isinstance(data, dict) and data.get("endpoint"):
+            return {"kind": "chat", **data}
+        return data
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if not self.model:
+            raise ValueError(
+                "a new judge needs --model NAME, with --endpoint URL if a server runs it, "
+                "or --kind detector."
+            )
+        if (self.kind == "chat") != bool(self.endpoint):
+            raise ValueError("a chat judge needs an endpoint, and no other kind takes one.")
+        return self
+
+
+class ReasonerSettings(ModelSettings):
+    mode: Literal["none", "blind", "reasoned"] = "reasoned"
+    lora: str | None = None
+    corpus: str | None = None
+    search_url: str | None = None
+    allow_private: bool = False
+    hops: int = Field(default=1, ge=1, le=10)
+    results: int = Field(default=5, ge=1, le=20)
+    titles_only: bool = False
+    temperature: float = Field(default=0, ge=0)
+    seed: int = Field(default=0, ge=0)
+
+    _search_url = field_validator("search_url")(_check_url)
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.mode == "reasoned" and not self.model:
+            raise ValueError(
+                "reasoning needs --model NAME, with --endpoint URL if a server runs it."
+            )
+        if self.mode != "none" and bool(self.corpus) == bool(self.search_url):
+            raise ValueError("searching needs either --corpus PATH or --search-url URL.")
+        if self.lora and self.endpoint:
+            raise ValueError("--lora is for a local model. A server loads its own.")
+        return self

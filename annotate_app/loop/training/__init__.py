@@ -1,0 +1,1 @@
+"""Teach-then-search co-training."""
