@@ -108,7 +108,11 @@ def write_benchmark(folder, prompts=4, systems=SYSTEMS, size=(64, 48)):
                 "scores": dict.fromkeys(keys, score),
                 "parsed": {
                     "checklist_scores": [{"score": score, "reason": JUDGE_REASON}],
-                    "rubric_scores": {"text_rendering": {"score": "N/A"}},
+                    "rubric_scores": {
+                        "text_rendering": {"score": "N/A"},
+                        "physical_plausibility": {"score": "N/A"},
+                    },
+                    "visual_reference_evaluation": {"applicable": False},
                 },
             }
             write(result_path(folder, system, key), json.dumps(result))
@@ -151,9 +155,9 @@ def contents(folder):
 class Rater:
     """Does what the page does, with a clock that a test can move."""
 
-    def __init__(self, study, name):
+    def __init__(self, study, name, simulated=False):
         self.study, self.name, self.ahead = study, name, timedelta()
-        self.token = invites.invite(study, [name])[name]
+        self.token = invites.invite(study, [name], simulated=simulated)[name]
         self.id = invites.identify(study, self.token).rater_id
 
     def claim(self, *have):

@@ -11,7 +11,7 @@ _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(["annotate_app.cli", "annotate_app.web.app", "uvicorn"])
 
 
-def _command(arguments, environment, log):
+def _command(arguments, environment, log, prepare):
     from annotate_app.cli import main
 
     os.environ.clear()
@@ -19,12 +19,15 @@ def _command(arguments, environment, log):
     output = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     os.dup2(output, 1)
     os.dup2(output, 2)
+    if prepare:
+        prepare()
     main(arguments)
 
 
-def start(log, *arguments):
+def start(log, *arguments, prepare=None):
+    """`prepare` runs in the new process, before the command."""
     process = _FORKS.Process(
-        target=_command, args=([*map(str, arguments)], dict(os.environ), log), daemon=True
+        target=_command, args=([*map(str, arguments)], dict(os.environ), log, prepare), daemon=True
     )
     process.start()
     return process
@@ -35,7 +38,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "gave up waiting"

@@ -66,7 +66,7 @@ def test_only_the_front_door_answers_a_stranger(study, app, visit):
     revoked = visit("ann")
     invites.revoke(study, ["ann"])
     every = set(routes(app))
-    assert len(every) > 80 and ("POST", "/api/judgments") in every
+    assert len(every) > 80 and {("POST", "/api/judgments"), ("POST", "/api/claim")} <= every
     assert ("POST", "/owner/gradio_api/upload") in every
     for client in (visit(), revoked):
         answered = {
@@ -111,6 +111,30 @@ def test_a_rater_reaches_only_their_own_work(study, visit):
     bob.post("/api/release", json={"blocks": [block["id"]]})
     assert block["id"] not in bob.get("/api/session").text
     assert contents(study.folder) == before
+
+
+def test_a_well_formed_request_needs_a_raters_living_link(study, visit):
+    revoked = visit("ann")
+    block = claim(revoked)
+    invites.revoke(study, ["ann"])
+    clients = visit(), revoked, visit("owner")
+    before = contents(study.folder)
+    bodies = {"claim": {}, "judgments": submission(block), "release": {"blocks": [block["id"]]}}
+    for client in clients:
+        for path, body in bodies.items():
+            assert client.post(f"/api/{path}", json=body).status_code == 401, path
+        for url in ("/api/session", block["items"][0]["images"][0], block["references"][0]["url"]):
+            assert client.get(url).status_code == 401, url
+    assert contents(study.folder) == before
+
+
+@pytest.mark.parametrize("path", ["/api/claim", "/api/judgments"])
+def test_a_body_that_is_not_json_is_refused_with_the_reason(visit, path):
+    ann = visit("ann")
+    for body in (b"", b"{", b"[]", b"\xff", b'{"blocks": 1, "comment": "\\ud83d"}'):
+        response = ann.post(path, content=body)
+        assert (response.status_code, response.json()["detail"][:9]) == (422, "Malformed"), body
+    assert ann.get(path).status_code == 405
 
 
 def test_a_page_cannot_submit_under_another_raters_cookie(visit):

@@ -66,6 +66,16 @@ def test_a_lease_runs_from_the_last_answer(study):
     assert len(bob.claim()["items"]) == 2
 
 
+def test_an_idle_tab_does_not_renew_its_lease(study):
+    ann, bob, _ = raters(study, "ann bob cy", "--prompts", 1, "--raters", 1)
+    block = ann.claim()
+    ann.ahead = timedelta(minutes=29)
+    assert ann.claim(block) is None  # the page asks for more every few seconds
+    assert ann.claim()["id"] == block["id"]
+    bob.ahead = LATE
+    assert len(bob.work()) == 1
+
+
 def test_an_abandoned_block_goes_whole_to_another_and_stays_out_of_gains(study):
     ann, bob, _ = raters(study, "ann bob cy", "--prompts", 1, "--raters", 1)
     block = ann.claim()
@@ -186,6 +196,19 @@ def test_a_missing_file_is_a_loss_until_it_returns(empty, bench):
         ann.ahead = LATE
         assert ann.work() == ["p2"]
         assert status(study).plans["score"].losses == {}
+
+
+def test_an_outage_of_one_systems_folder_writes_off_no_prompt(empty, bench):
+    cli("import", empty, bench, "--link")
+    with Study(empty) as study:
+        ann, *_ = raters(study, "ann", "--raters", 1)
+        (bench / "images" / TUNED).rename(bench / "unmounted")
+        with pytest.raises(assignment.TryLater, match="image files are missing"):
+            ann.claim()
+        plan = status(study).plans["score"]
+        assert (plan.losses, plan.looks_reached) == ({}, 0)
+        (bench / "unmounted").rename(bench / "images" / TUNED)
+        assert sorted(ann.work()) == ["p0", "p1", "p2", "p3"]
 
 
 def test_with_the_image_folder_gone_ratings_export_and_report_are_whole(study, tmp_path):

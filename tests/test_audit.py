@@ -1,5 +1,8 @@
 """The report from score tables, on simulated studies whose truth is known."""
 
+import html
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -141,6 +144,78 @@ def test_the_breakdown_finds_where_inflation_was_planted():
     }
     assert {name for name, inflation in rows.items() if inflation["low"] > 5} == {"style", "maps"}
     assert breakdown["exploratory"]
+
+
+def test_a_judge_and_people_who_scored_different_components_get_no_verdict():
+    frame = table(rated=100).assign(criterion="facts")
+    assert first(frame)[0]["verdict"]
+    style = frame[frame.kind == "judge"].assign(
+        criterion="style", score=lambda rows: 20 + 60 * (rows.system == "phase1")
+    )
+    contrast, warnings = first(pd.concat([frame, style]))
+    assert contrast["verdict"] is contrast["inflation"] is contrast["favouritism"] is None
+    assert "Only one of judge and raters scored style" in warnings
+    answered = frame[frame.kind == "human"].assign(criterion="style", score="N/A")
+    assert first(pd.concat([frame, style, answered]))[0]["verdict"]
+    shared = contrast["breakdown"]["by_component"][0]
+    assert shared["component"] == "facts"
+    assert shared["inflation"] == pytest.approx(first(frame)[0]["inflation"])
+
+
+def test_ratings_that_name_no_sample_stand_beside_the_mean_of_the_judges_samples():
+    frame = table().assign(sample="")
+    judged = frame[frame.kind == "judge"].assign(score=lambda rows: 10 + 0.8 * rows.score)
+    people = frame[frame.kind == "human"]
+    judged, people = (part[part.prompt_id.isin(people.prompt_id)] for part in (judged, people))
+    apart = np.random.default_rng(0).uniform(0, 9, len(judged))
+    samples = [judged.assign(sample=f"s{k}", score=judged.score + k * apart) for k in (-1, 1)]
+    split, whole = first(pd.concat([people, *samples]))[0], first(pd.concat([people, judged]))[0]
+    assert split["rated"] == 60
+    for key in ("judge_gain", "human_gain", "inflation"):
+        assert split[key] == pytest.approx(whole[key])
+
+
+@pytest.mark.parametrize(
+    ("kind", "top", "words"),
+    [("human", 5, "--human-scale"), ("judge", 1, "--judge-scale")],
+)
+def test_scores_on_a_sliver_of_the_scale_are_pointed_out(kind, top, words):
+    frame = table()
+    assert "every figure is wrong" not in first(frame)[1]
+    frame.loc[frame.kind == kind, "score"] *= top / 100
+    assert f"every figure is wrong: give it with {words}" in first(frame)[1]
+    assert "every figure is wrong" not in first(frame, **{f"{kind}_scale": (0, top)})[1]
+
+
+def test_the_summary_names_each_judge():
+    frame = table()
+    judged = frame[frame.kind == "judge"]
+    partial = judged[judged.system == "phase0"].assign(rater="half")
+    lines = audit(pd.concat([frame, judged.assign(rater="other"), partial])).summary()
+    assert len(lines) == 3
+    for words in ("judge judge +", "judge other +", "no scores by judge half"):
+        assert sum(f"phase0 → phase1: {words}" in line for line in lines) == 1
+
+
+def test_a_low_alpha_at_near_perfect_agreement_is_explained():
+    rows = [
+        (f"p{i}", "a", rater, "sharp", 4 if (i, rater) == (0, "ann") else 5)
+        for i in range(40)
+        for rater in ("ann", "bob")
+    ]
+    frame = pd.DataFrame(rows, columns=["prompt_id", "system", "rater", "criterion", "score"])
+    report = audit(frame, human_scale=(1, 5)).to_dict()
+    found = report["agreement"]["by_criterion"]["sharp"]
+    assert (found["alpha"]["value"], found["raw_agreement"]["value"]) == pytest.approx((0, 0.975))
+    assert any("nearly all answers fall in a narrow range" in w for w in report["warnings"])
+
+
+@pytest.mark.parametrize("level", ["interval", "ordinal", "nominal"])
+def test_alpha_is_printed_with_its_level_and_is_the_same_everywhere(level):
+    report = audit(table(), level=level)
+    alpha = re.escape(f"{report.to_dict()['agreement']['alpha']['value']:.2f} [")
+    page = html.unescape(report.to_html())
+    assert len(re.findall(rf"alpha \({level}\)[^.]* (?:is|was) {alpha}", page)) == 3
 
 
 def test_the_sensitivity_check_drops_unsure_rows_from_both_sides():

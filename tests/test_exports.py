@@ -9,6 +9,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from openpyxl import load_workbook
 
+from annotate_app import audit
 from annotate_app.api import exporting
 from annotate_app.errors import AnnotateError
 from annotate_app.study.folder import Study
@@ -115,9 +116,49 @@ def test_a_whole_study_comes_back_from_its_four_tables(study, tmp_path):
     assert exported(copy) == exported(study.folder)
     assert findings(copy)["systems"] == findings(study.folder)["systems"]
     assert pd.read_parquet(tmp_path / "out/raters.parquet").values.tolist() == [
-        ["ann", "Rater 1", False, 8]
+        ["ann", "Rater 1", False, False, 8]
     ]
     assert "Nothing new" in cli("import", study.folder, tmp_path / "out")
+
+
+def people(report):
+    return [system["human"] for system in report["systems"]]
+
+
+@pytest.mark.parametrize("what", ["ratings.csv", "ratings.xlsx", "ratings.parquet", "release"])
+def test_an_exclusion_travels_with_the_ratings(study, bench, tmp_path, what):
+    cli("plan", study.folder)
+    Rater(study, "ann").work(score=lambda prompt, system: int(prompt[1]))
+    Rater(study, "bob").work(score=lambda prompt, system: 0)
+    with_bob = people(findings(study.folder))
+    cli("exclude", study.folder, "bob", "--reason", "All zeros")
+    without = people(findings(study.folder))
+    assert (with_bob[0]["value"], without[0]["value"]) == (25, 50)
+    cli("export", study.folder, what.partition(".")[0], "--out", out := tmp_path / what)
+
+    audited = audit(out / "ratings.parquet" if out.is_dir() else out, protocol="searchgen").to_dict()
+    assert people(audited) == without
+    assert any("of 1 rater that the table marks as excluded" in w for w in audited["warnings"])
+    cli("init", copy := tmp_path / "copy")
+    for source in [out] if out.is_dir() else [bench / "eval_metadata.jsonl", bench / "predictions.jsonl", out]:
+        cli("import", copy, source)
+    report = findings(copy)
+    assert (people(report), people(report["with_excluded_raters"])) == (without, with_bob)
+    cli("include", copy, "Rater 2" if out.is_dir() else "bob")
+    assert people(findings(copy)) == with_bob
+
+
+def test_a_table_cannot_exclude_half_a_rater_or_overrule_the_owner(folder, tmp_path):
+    def table(*marks):
+        lines = (f"p{i},{SYSTEMS[0]},bob,1,{mark}\n" for i, mark in enumerate(marks))
+        return write(tmp_path / "r.csv", "id,system,rater,score,excluded\n" + "".join(lines))
+
+    for marks in (["yes", "no"], ["no", "yes"]):
+        message = refused("import", folder, table(*marks))
+        assert "row 3" in message and "'bob' is marked as excluded on only some lines" in message
+    cli("import", folder, table("no", "no"))
+    assert "still count here: bob" in cli("import", folder, table("yes", "yes"))
+    assert {row["excluded"] for row in exported(folder)} == {"False"}
 
 
 def test_a_score_keeps_the_version_of_its_row(folder, bench, tmp_path):
@@ -174,6 +215,7 @@ def test_a_release_names_nobody_and_gives_the_same_figures(release, folder, tmp_
     card = (release / "README.md").read_text(encoding="utf-8")
     assert "SECRET" not in card + json.dumps([t.to_dict("list") for t in tables.values()])
     assert "# 旗: \\<b\\>A\\</b\\> {{7\\*7}}" in card
+    assert [column for column in tables["ratings"] if f"`{column}`" not in card] == []
     assert tables["raters"]["rater"].tolist() == ["Rater 1"]
     assert "subset" in tables["prompts"]
     cli("init", copy := tmp_path / "copy", "--protocol", release / "protocol.yaml")

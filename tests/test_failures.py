@@ -1,9 +1,11 @@
 """Real processes, killed and starved. No confirmed judgment may be lost or doubled."""
 
 import itertools
+import os
 import random
 import resource
 import shutil
+import signal
 import sqlite3
 import threading
 import time
@@ -16,7 +18,7 @@ import pytest
 from PIL import Image
 from sqlalchemy import select
 
-from annotate_app.study import invites
+from annotate_app.study import files, invites
 from annotate_app.study.folder import Study
 from annotate_app.study.status import status
 from db import models
@@ -29,7 +31,6 @@ from tests.helpers import (
     invoke,
     make_study,
     refused,
-    write_benchmark,
 )
 from tests.processes import start, status_of, wait_until
 
@@ -64,9 +65,7 @@ class Client(threading.Thread):
 
     def run(self):
         block = None
-        for _ in range(5000):
-            if self.stop.is_set():
-                return
+        while not self.stop.is_set():
             claimed = self.post("claim", {})["block"]
             self.idle, block = not claimed, claimed or block
             for item in block["items"] if block else ():
@@ -182,26 +181,41 @@ def test_the_database_restarts(database, planned, server, postgres):
 
 
 def test_the_image_folder_goes_and_comes_back(planned, server):
+    cli("plan", planned.folder, "--replace", "--prompts", 5)
     running = server(planned.folder, "--raters-only")
     with load(planned, running, raters=2) as clients:
-        progress(clients, 4)
+        wait_until(lambda: all(client.idle for client in clients))
         (planned.folder / "images").rename(planned.folder / "gone")
+        progress(clients)  # ratings need no files
+        cli("plan", planned.folder, "--extend", "--prompts", 30)
         all_fail(clients)
         assert status_of(f"{running.address}/health") == 503
         (planned.folder / "gone").rename(planned.folder / "images")
-        wait_until(lambda: all(client.idle for client in clients))
-    assert status(planned).plans["score"].prompts_complete == 30
+        wait_until(lambda: status(planned).plans["score"].prompts_complete == 30)
+    assert status(planned).plans["score"].losses == {}
 
 
-def test_an_import_killed_halfway_leaves_nothing_and_can_be_repeated(database, empty, tmp_path):
-    bench = write_benchmark(tmp_path / "big", prompts=300)
+def die_at_the_fifth_copy():
+    """By then an import's rows are written and not committed."""
+    copy_in, turns = files.copy_in, itertools.count(1)
+
+    def copy(*arguments):
+        if next(turns) == 5:
+            os.kill(os.getpid(), signal.SIGKILL)
+        copy_in(*arguments)
+
+    files.copy_in = copy
+
+
+def test_an_import_killed_halfway_leaves_nothing_and_can_be_repeated(
+    database, empty, bench, tmp_path
+):
     before = contents(empty)[0]
-    importing = start(tmp_path / "log", "import", empty, bench)
-    wait_until(lambda: any((empty / "images").iterdir()))  # its rows are written and not committed
-    importing.kill()
+    importing = start(tmp_path / "log", "import", empty, bench, prepare=die_at_the_fifth_copy)
     importing.join()
-    assert importing.exitcode < 0 and contents(empty)[0] == before
-    assert "Added: 300 prompts, 600 images" in cli("import", empty, bench)
+    tables, images = contents(empty)
+    assert (importing.exitcode, tables, len(images)) == (-signal.SIGKILL, before, 4)
+    assert "Added: 4 prompts, 8 images" in cli("import", empty, bench)
     assert "All is well" in cli("check", empty)
 
 

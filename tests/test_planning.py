@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from annotate_app.api import studies
 from annotate_app.study.folder import Study
 from annotate_app.study.status import status
 from db import models
@@ -17,6 +18,7 @@ from tests.helpers import (
     paint,
     refused,
     write,
+    write_benchmark,
 )
 
 BASE, TUNED = SYSTEMS
@@ -221,6 +223,96 @@ def test_closing_takes_the_last_look_and_is_exploratory_after_a_peek(large, peek
     assert any("inflation could not be tested" in warning for warning in report["warnings"])
 
 
+@pytest.mark.parametrize("rated", [30, 40])
+def test_a_closed_plan_says_how_many_prompts_its_gains_rest_on(large, rated):
+    cli("plan", large.folder, "--raters", 1, "--prompts", 40)
+    Rater(large, "ann").work(rated, noisy("ann"))
+    cli("plan", large.folder, "--close")
+    page = studies.report(large).to_html()
+    assert f"{rated} of its prompts were complete" in page
+    early = "Gains rest on the 30 prompts that had been rated when the plan was closed early."
+    assert (early in page, "closed early" in page) == (rated == 30, rated == 30)
+
+
+@pytest.mark.parametrize("peek_after", [32, 34])
+def test_a_report_between_looks_is_a_peek_and_one_at_a_look_is_not(large, peek_after):
+    cli("plan", large.folder, "--prompts", 64, "--looks", 2, "--raters", 1)
+    ann = Rater(large, "ann")
+    ann.work(peek_after, noisy("ann"))
+    assert findings(large.folder)["contrasts"][0]["rated"] == 32
+    ann.work(36 - peek_after, noisy("ann"))
+    assert ("exploratory" in cli("plan", large.folder, "--close")) == (peek_after == 34)
+    contrast = findings(large.folder)["contrasts"][0]
+    assert (contrast["rated"], bool(contrast["exploratory"])) == (36, peek_after == 34)
+
+
+def test_prompts_imported_after_planning_stay_out_until_drawn_and_are_then_exploratory(tmp_path):
+    with Study(make_study(tmp_path, prompts=32)) as study:
+        cli("plan", study.folder, "--raters", 1)
+        ann = Rater(study, "ann")
+        ann.work(score=noisy("ann"))
+        before = findings(study.folder)["contrasts"]
+        cli("import", study.folder, write_benchmark(tmp_path / "more", 40), "--judge", "vlm")
+        report = findings(study.folder)
+        assert report["contrasts"] == before and before[0]["verdict"]
+        assert report["systems"][0]["judges"]["vlm"]["n"] == 40
+        assert any("8 prompts whose images were imported after" in w for w in report["warnings"])
+
+        assert "exploratory" in cli("plan", study.folder, "--extend", "--prompts", 40)
+        ann.work(score=noisy("ann"))
+        contrast = findings(study.folder)["contrasts"][0]
+    assert (contrast["prompts"], contrast["rated"]) == (40, 40)
+    assert "imported after the sample was begun" in contrast["exploratory"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "why"),
+    [
+        ([["--replace", "--raters", 1]], "the plan was made after some of its ratings"),
+        ([["--close"], ["--extend"]], "the plan was reopened after its last look"),
+    ],
+)
+def test_a_plan_changed_after_rating_began_gives_exploratory_verdicts(tmp_path, steps, why):
+    with Study(make_study(tmp_path, prompts=31)) as study:
+        cli("plan", study.folder, "--raters", 1)
+        ann = Rater(study, "ann")
+        ann.work(5, noisy("ann"))
+        assert why in [cli("plan", study.folder, *step) for step in steps][-1]
+        ann.work(score=noisy("ann"))
+        report = studies.report(study)
+    contrast = report.to_dict()["contrasts"][0]
+    assert (contrast["rated"], contrast["exploratory"]) == (31, why)
+    assert report.summary()[0].endswith("(exploratory).")
+    assert f"exploratory, because {why}" in report.to_html()
+
+
+@pytest.mark.parametrize("begun", [False, True])
+def test_a_contrast_or_boundary_added_after_rating_began_is_exploratory(tmp_path, begun):
+    with Study(make_study(tmp_path, systems="abcd")) as study:
+        cli("plan", study.folder, "--raters", 1)
+        ann = Rater(study, "ann")
+        ann.work(int(begun))
+        cli("plan", study.folder, "--extend", "--compare", "b", "c", "--boundary", *"abcd")
+        assert len(ann.work()) == 4 - begun  # the same blocks serve both
+        report = findings(study.folder)
+    why = "the comparison was added after rating began" if begun else None
+    assert [c["exploratory"] for c in report["contrasts"]] == [None, None, None, why]
+    [boundary] = report["boundary"]
+    assert (boundary["rated"], boundary["exploratory"]) == (4, why)
+
+
+def test_a_late_boundary_over_unplanned_systems_gets_fresh_blocks_of_all_four(tmp_path):
+    with Study(make_study(tmp_path, systems="abcd")) as study:
+        cli("plan", study.folder, "--raters", 1, "--compare", "a", "c")
+        ann = Rater(study, "ann")
+        ann.work()
+        assert "a, b, c, d." in cli("plan", study.folder, "--extend", "--boundary", *"abcd")
+        ann.work(score=lambda prompt, system: 3 if system == "b" else 1.5)
+        [boundary] = findings(study.folder)["boundary"]
+    assert (boundary["rated"], boundary["exploratory"]) == (4, None)
+    assert boundary["human_gap_change"]["value"] == pytest.approx(-50)
+
+
 def test_an_effect_sets_the_size_from_assumptions_and_then_from_a_pilot(large):
     assumed = cli("plan", large.folder, "--effect", 25, "--dry-run")
     assert "assumed" in assumed and re.search(r"A gain of 25 points needs \d+ prompts, or", assumed)
@@ -230,10 +322,9 @@ def test_an_effect_sets_the_size_from_assumptions_and_then_from_a_pilot(large):
     Rater(large, "ann").work(score=noisy("ann"))
     piloted = cli("plan", large.folder, "--extend", "--effect", 20)
     assert "from a pilot of 12 rated prompts" in piloted
-    needs = [int(n) for n in re.findall(r"needs (\d+) prompts", piloted)]
-    assert status(large).plans["score"].prompts == (
-        70 if "larger benchmark" in piloted else max(needs)
-    )
+    needs = re.findall(r"of 20 points needs (?:(\d+) prompts|a larger benchmark)", piloted)
+    assert len(needs) == 2  # for the gain, and for inflation
+    assert status(large).plans["score"].prompts == max(int(n or 70) for n in needs)
 
 
 def test_people_rate_one_sample_and_meet_the_judges_score_of_that_sample(empty, tmp_path):

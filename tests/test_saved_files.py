@@ -2,7 +2,10 @@
 
 import io
 import json
+import os
 import struct
+import subprocess
+import sys
 import zipfile
 import zlib
 
@@ -26,7 +29,7 @@ from annotate_app.study import settings
 from annotate_app.study.folder import Study
 from annotate_app.web.access import Access
 from annotate_app.web.gate import Gate
-from tests.helpers import cli, contents, paint, refused, write
+from tests.helpers import cli, contents, paint, read_csv, refused, write
 
 HEADER = ["prompt_id", "system", "rater", "kind", "score"]
 ROWS = [["007", "a", "Zoë", "human", 1.5], ["NA", "b", "vlm", "judge", 0.1]]
@@ -104,6 +107,41 @@ def test_another_code_page_is_pointed_out_or_refused(empty, tmp_path):
         "import", empty, write(tmp_path / "p.csv", "id,prompt\n1,猫、犬", "shift_jis")
     )
     assert "UTF-16" in refused("import", empty, write(tmp_path / "p.csv", CLEAN, "utf-16-le"))
+
+
+_JOB = """
+import locale, sys
+from annotate_app.cli import main
+assert locale.getpreferredencoding().lower() != "utf-8"
+for step in sys.argv[1:]:
+    main(step.split(), standalone_mode=False)
+"""
+
+
+def test_the_locale_changes_nothing(tmp_path, monkeypatch):
+    """The harshest one: text that is read or written in its encoding cannot be anything but ASCII."""
+    write(tmp_path / "in/p.csv", "id,prompt,checklist\n旗,Größe 😀,赤い|青い")
+    write(
+        tmp_path / "in/r.csv",
+        "id;system;rater;criterion;score;rated_at\n"
+        "旗;ß;Zoë;checklist:0;1,5;2025-01-31T09:30:00\n旗;ß;Zoë;checklist:1;3;2025-01-31T09:30:00",
+    )
+    steps = "init {0}", "import {0} in", "export {0} ratings --out {0}.csv", "report {0} --out {0}/r"
+    monkeypatch.chdir(tmp_path)
+    for step in steps:
+        cli(*step.format("a/study").split())
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "TZ": "JST-9"}
+    command = [sys.executable, "-c", _JOB, *(step.format("b/study") for step in steps)]
+    subprocess.run(command, env=os.environ | ascii_only, check=True)
+    for name in ("study.csv", "study/r/report.json", "study/r/report.md"):
+        assert (tmp_path / "a" / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
+    assert [
+        (row["prompt_id"], row["rater"], row["criterion"], row["score"], row["rated_at"])
+        for row in read_csv(tmp_path / "b/study.csv")
+    ] == [
+        ("旗", "Zoë", "checklist:0", "1.5", "2025-01-31T09:30:00Z"),
+        ("旗", "Zoë", "checklist:1", "3.0", "2025-01-31T09:30:00Z"),
+    ]
 
 
 WIDE = "Prompt ID;System;Ann;Max;vlm;Mean;Domain\np;a;1,5;;3;2,25;art\nq;a;2;1;0;1;art\n"
@@ -307,6 +345,23 @@ def test_input_past_a_limit_or_outside_its_folder_is_refused(empty, tmp_path, na
     before = contents(empty)
     assert words in refused("import", empty, tmp_path / name)
     assert contents(empty) == before
+
+
+@pytest.mark.parametrize("name", ["book.xlsx", "frame.parquet", "records.json"])
+def test_a_table_of_too_many_cells_is_refused(empty, tmp_path, monkeypatch, name):
+    SAVED[name](path := tmp_path / name)
+    monkeypatch.setattr(limits, "CELLS", 20)
+    assert scores(path) == ROWS
+    monkeypatch.setattr(limits, "CELLS", 9)
+    assert all(words in refused("import", empty, path) for words in (name, "more than 9 cells"))
+
+
+def test_a_zip_of_too_many_files_is_refused(empty, tmp_path, monkeypatch):
+    archive = zipped(tmp_path / "a.zip", {f"{n}.csv": f"id,prompt\n{n},A cat" for n in range(3)})
+    monkeypatch.setattr(limits, "ZIP_ENTRIES", 2)
+    assert "a.zip: more than 2 files" in refused("import", empty, archive)
+    monkeypatch.setattr(limits, "ZIP_ENTRIES", 3)
+    assert "3 prompts" in cli("import", empty, archive)
 
 
 def test_a_zip_from_windows_or_a_mac_imports_like_its_folder(empty, bench, tmp_path):

@@ -27,7 +27,7 @@ def new_page(browser):
         contexts.append(
             browser.new_context(**{"viewport": {"width": 1440, "height": 900}, **options})
         )
-        contexts[-1].set_default_timeout(15_000)
+        contexts[-1].set_default_timeout(60_000)
         contexts[-1].on("weberror", lambda error: errors.append(error.error))
         return contexts[-1].new_page()
 

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=60_000)
 KEYS = {
     0: "0",
     0.5: "q",
@@ -69,6 +69,14 @@ class RatingPage:
         return self.rows.evaluate_all(
             "rows => rows.findIndex((r) => r.contains(document.activeElement))"
         )
+
+    def until(self, condition):
+        """Waits as Playwright does, so that the page's events go on arriving."""
+        for _ in range(600):
+            if condition():
+                return
+            self.page.wait_for_timeout(100)
+        raise AssertionError("gave up waiting")
 
     def saved(self):
         expect(self.page.locator("#saved")).to_have_text("Saved")

@@ -17,6 +17,18 @@ from tests.processes import free_port, status_of, wait_until
 from tests.tools import program
 
 
+# The milliseconds between retries, after a long outage.
+LONGEST_PAUSE = """async () => {
+    const { pause } = await import('../static/api.js');
+    const real = window.setTimeout;
+    let asked;
+    window.setTimeout = (_, milliseconds) => (asked = milliseconds);
+    pause(5000);
+    window.setTimeout = real;
+    return asked;
+}"""
+
+
 def link_for(folder, name, address):
     return cli("invite", folder, name, "--base-url", address).split()[-1]
 
@@ -27,15 +39,17 @@ def test_a_rater_goes_on_while_the_server_is_down_and_the_outbox_drains_by_itsel
     folder = make_study(tmp_path, prompts=2, systems="abcdef")
     cli("plan", folder)
     running = server(folder, "--raters-only")
-    page = RatingPage(new_page()).open(link_for(folder, "ann", running.address))
-    page.page.wait_for_load_state("networkidle")
+    page, fetched = RatingPage(new_page()), []
+    page.page.on("requestfinished", lambda request: fetched.append(request.url))
+    page.open(link_for(folder, "ann", running.address))
+    page.until(lambda: len({url for url in fetched if "/api/items/" in url}) == 6)
     running.kill()
     for _ in range(5):
         page.rate("3")
     page.says("Offline: 5 ratings waiting")
-    page.page.wait_for_timeout(4000)  # until its retries are at their slowest
     running.start()
-    expect(page.page.locator("#saved")).to_have_text("Saved", timeout=10_000)
+    page.saved()
+    assert page.page.evaluate(LONGEST_PAUSE) <= 5000
     with Study(folder) as study:
         assert judgments(study) == 5
 

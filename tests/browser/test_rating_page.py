@@ -39,6 +39,20 @@ def test_keys_move_answer_and_never_submit_half_a_rating(site):
     page.says("Fully met")
 
 
+@pytest.mark.parametrize("items", [("赤い旗がある", "青い旗がある"), ("Is it red?", "Is it red?")])
+def test_rows_with_like_words_keep_their_own_answers(empty, tmp_path, serve, items):
+    paint(tmp_path / "in/s/p.png", "blue")
+    write(tmp_path / "in/p.csv", f"id,prompt,checklist\np,A flag,{'|'.join(items)}")
+    cli("import", empty, tmp_path / "in")
+    cli("plan", empty)
+    with Study(empty) as study:
+        page = serve(study).rater("ann")
+        page.press("0", *"3" * (page.rows.count() - 1), "Enter")
+        page.says("All done")
+    scores = {row["criterion"]: row["score"] for row in exported(empty)}
+    assert (scores["checklist:0"], scores["checklist:1"]) == ("0.0", "3.0")
+
+
 def test_a_double_enter_stores_one_rating_and_skips_nothing(site):
     page = site.rater("ann")
     page.fill("2")
@@ -158,15 +172,13 @@ def test_a_block_that_went_to_another_rater_is_dropped_and_its_answer_kept(study
 
 
 def test_leaving_gives_back_what_was_only_fetched_ahead(site):
-    page = site.rater("ann")
-    page.page.wait_for_load_state("networkidle")
+    page, fetched = RatingPage(site.new_page()), []
+    page.page.on("request", lambda request: fetched.append(request.url))
+    page.open(site.link("ann"))
+    page.until(lambda: len({url for url in fetched if "/api/items/" in url}) == 4)
     assert status(site.study).plans["score"].blocks_leased == 2
     page.page.goto("about:blank")
-    for _ in range(100):
-        if status(site.study).plans["score"].blocks_leased == 1:
-            return
-        page.page.wait_for_timeout(100)
-    pytest.fail("the block was not released")
+    page.until(lambda: status(site.study).plans["score"].blocks_leased == 1)
 
 
 @pytest.mark.parametrize(("width", "height"), [(1440, 900), (1180, 820), (820, 1180)])
