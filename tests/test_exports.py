@@ -136,11 +136,15 @@ def test_an_exclusion_travels_with_the_ratings(study, bench, tmp_path, what):
     assert (with_bob[0]["value"], without[0]["value"]) == (25, 50)
     cli("export", study.folder, what.partition(".")[0], "--out", out := tmp_path / what)
 
-    audited = audit(out / "ratings.parquet" if out.is_dir() else out, protocol="searchgen").to_dict()
+    audited = audit(
+        out / "ratings.parquet" if out.is_dir() else out, protocol="searchgen"
+    ).to_dict()
     assert people(audited) == without
     assert any("of 1 rater that the table marks as excluded" in w for w in audited["warnings"])
     cli("init", copy := tmp_path / "copy")
-    for source in [out] if out.is_dir() else [bench / "eval_metadata.jsonl", bench / "predictions.jsonl", out]:
+    for source in (
+        [out] if out.is_dir() else [bench / "eval_metadata.jsonl", bench / "predictions.jsonl", out]
+    ):
         cli("import", copy, source)
     report = findings(copy)
     assert (people(report), people(report["with_excluded_raters"])) == (without, with_bob)

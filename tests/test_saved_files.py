@@ -126,7 +126,12 @@ def test_the_locale_changes_nothing(tmp_path, monkeypatch):
         "id;system;rater;criterion;score;rated_at\n"
         "旗;ß;Zoë;checklist:0;1,5;2025-01-31T09:30:00\n旗;ß;Zoë;checklist:1;3;2025-01-31T09:30:00",
     )
-    steps = "init {0}", "import {0} in", "export {0} ratings --out {0}.csv", "report {0} --out {0}/r"
+    steps = (
+        "init {0}",
+        "import {0} in",
+        "export {0} ratings --out {0}.csv",
+        "report {0} --out {0}/r",
+    )
     monkeypatch.chdir(tmp_path)
     for step in steps:
         cli(*step.format("a/study").split())

@@ -16,7 +16,6 @@ from tests.helpers import cli, exported, make_study, read_csv, refused, write
 from tests.processes import free_port, status_of, wait_until
 from tests.tools import program
 
-
 # The milliseconds between retries, after a long outage.
 LONGEST_PAUSE = """async () => {
     const { pause } = await import('../static/api.js');

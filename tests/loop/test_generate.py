@@ -87,7 +87,9 @@ def test_references_and_rewrites_reach_a_pipeline_that_takes_them(
     cli("generate", folder, "--system", "copy", "--searches-from", "red", *klein)
     red, blue, copy = (drawn(folder, name) for name in ("red", "blue", "copy"))
     assert (
-        (red["a"] != blue["a"]).any() and (red["b"] == blue["b"]).all() and (red["a"] == copy["a"]).all()
+        (red["a"] != blue["a"]).any()
+        and (red["b"] == blue["b"]).all()
+        and (red["a"] == copy["a"]).all()
     )
     cli("plan", folder, "--task", "retrieval", "--systems", "copy")
     unet = "--model", pipelines("unet"), "--steps", 1, "--searches-from", "red"

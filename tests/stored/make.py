@@ -21,7 +21,9 @@ EXPORTS = (
     *("ratings", "raters", "time", "adjudications"),
     *("checklist-reviews", "compare-reviews", "retrieval-reviews"),
 )
-SETTINGS = "protocol: searchgen\ntitle: Stored study with simulated raters\nquality: {gold_every: 2}\n"
+SETTINGS = (
+    "protocol: searchgen\ntitle: Stored study with simulated raters\nquality: {gold_every: 2}\n"
+)
 _COUNTS = {"value", "n", "rated", "ratings", "wins", "ties", "losses", "rows", "flags", "share"}
 
 
@@ -39,7 +41,9 @@ def figures(node, path=""):
 
 
 def answer(rater, block, item, careless=False):
-    rng = random.Random(f"{rater.name} {block['task']} {block['prompt']} {block['items'].index(item)}")
+    rng = random.Random(
+        f"{rater.name} {block['task']} {block['prompt']} {block['items'].index(item)}"
+    )
     if block["task"] != "score":
         choices = 0.0, 1.0, 1.0, 1.0
     elif careless:
@@ -96,7 +100,9 @@ def main():
         for what in EXPORTS:
             cli("export", folder, what, "--out", expected / f"{what}.csv")
         write(expected / "figures.json", json.dumps(figures(findings(folder)), indent=0) + "\n")
-        with closing(sqlite3.connect(folder / DATABASE_FILE)) as raw:  # small pages, for a small file
+        with closing(
+            sqlite3.connect(folder / DATABASE_FILE)
+        ) as raw:  # small pages, for a small file
             raw.executescript("PRAGMA journal_mode=DELETE; PRAGMA page_size=512; VACUUM;")
         for part in (folder, expected):
             shutil.copytree(part, target / part.name)

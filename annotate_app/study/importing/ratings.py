@@ -54,7 +54,9 @@ def _check_exclusions(
                 f"{record.rater!r} is marked as excluded on only some lines, and a study excludes "
                 "whole raters. Mark them all, or remove the lines that should not count."
             )
-    if counted := [name for name, rater in known.items() if marked.get(name) and not rater.excluded]:
+    if counted := [
+        name for name, rater in known.items() if marked.get(name) and not rater.excluded
+    ]:
         context.summary.notes.append(
             f"Raters that the table marks as excluded still count here: {listing(counted)}. "
             "Leave one out with: annotate-app exclude STUDY NAME"
