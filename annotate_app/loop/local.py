@@ -43,9 +43,8 @@ class LocalModel:
             raise AnnotateError(f"{name} has no chat template. Give an instruction-tuned model.")
         self.tokenizer: Any = getattr(self.processor, "tokenizer", self.processor)
         self.context = getattr(config.get_text_config(), "max_position_embeddings", 10**9)
-        if hasattr(
-            images := getattr(self.processor, "image_processor", None), "do_image_splitting"
-        ):
+        images: Any = getattr(self.processor, "image_processor", None)
+        if hasattr(images, "do_image_splitting"):
             images.do_image_splitting = split_images
         self.revision = weights.revision(name, lora)
 

@@ -106,7 +106,7 @@ class Reasoning:
         messages.append(Message("assistant", [reply.strip()]))
         return parse(reply, shape)
 
-    def _queries(self, *parts: str) -> list[tuple[str, str]]:
+    def _queries(self, *parts: str) -> Sequence[tuple[str, str]]:
         gaps = sorted(self._ask(_Gaps, *parts).gaps, key=lambda gap: gap.severity != "critical")
         wanted = [(gap.search, gap.query.strip()) for gap in gaps if gap.severity != "minor"]
         if not all(query for _, query in wanted):

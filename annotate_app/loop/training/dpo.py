@@ -131,9 +131,8 @@ class Learner:
             raise AnnotateError(
                 "Teaching diverged. Lower teach.learning_rate or teach.beta, under a new name."
             )
-        for one, part in zip(
-            gradients, summed[1:].split([g.numel() for g in gradients]), strict=True
-        ):
+        parts = torch.split(summed[1:], [one.numel() for one in gradients])
+        for one, part in zip(gradients, parts, strict=True):
             one.copy_(part.view_as(one))
         torch.nn.utils.clip_grad_norm_(self.weights, 1.0)
         self._optimizer.step()

@@ -73,7 +73,7 @@ def fine_tune(
         seed=seed,
         use_cpu=on_cpu,
         bf16=weights.dtype_on(local.device) == torch.bfloat16,
-        gradient_checkpointing=not on_cpu,
+        activation_checkpointing=not on_cpu,
         save_steps=settings.save_every,
         save_total_limit=1,
         logging_strategy="no",
