@@ -4,7 +4,7 @@ With several hops it may search again on what it learned (Gen-Searcher, arXiv 26
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypeVar
 
