@@ -235,11 +235,13 @@ def test_a_closed_plan_says_how_many_prompts_its_gains_rest_on(large, rated):
 
 
 @pytest.mark.parametrize("peek_after", [32, 34])
-def test_a_report_between_looks_is_a_peek_and_one_at_a_look_is_not(large, peek_after):
+def test_a_report_between_looks_is_a_peek_and_one_at_a_look_is_not(large, peek_after, tmp_path):
     cli("plan", large.folder, "--prompts", 64, "--looks", 2, "--raters", 1)
     ann = Rater(large, "ann")
     ann.work(peek_after, noisy("ann"))
     assert findings(large.folder)["contrasts"][0]["rated"] == 32
+    said = cli("report", large.folder, "--out", tmp_path / "report")
+    assert ("closing the plan early" in said) == (peek_after == 34)
     ann.work(36 - peek_after, noisy("ann"))
     assert ("exploratory" in cli("plan", large.folder, "--close")) == (peek_after == 34)
     contrast = findings(large.folder)["contrasts"][0]

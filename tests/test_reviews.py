@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 from scipy import optimize, special, stats
-from sqlalchemy import select
+from sqlalchemy import delete, select
 
 from annotate_app.errors import AnnotateError
 from annotate_app.stats.bradley_terry import bradley_terry
@@ -309,6 +309,13 @@ def test_retrieval_rates_are_per_system(database, study):
         (TUNED, 4, 1),
     ]
     assert len(export(study, "retrieval-reviews")) == 2 * 8 * 4
+
+
+def test_retrieval_review_takes_the_systems_that_retrieved(study):
+    add_retrievals(study)
+    with study.db.write() as session:
+        session.execute(delete(models.Reference).filter_by(system_id=1))
+    assert f"Rated together: {TUNED}." in cli("plan", study.folder, "--task", "retrieval")
 
 
 def test_nobody_sees_a_retrieval_before_scoring_its_prompt_or_scores_it_after(database, study):

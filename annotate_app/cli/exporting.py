@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from pkgutil import resolve_name
+from pkgutil import iter_modules, resolve_name
 from typing import TYPE_CHECKING
 
 import click
@@ -22,25 +22,28 @@ def _from_api(name: str, *first: str) -> Export:
     return lambda study, path: int(resolve_name(f"annotate_app.api.{name}")(*first, study, path))
 
 
+_TASKS = iter_modules([Path(__file__).parents[1] / "study" / "tasks"])  # by name, as above
 KINDS: dict[str, Export] = {
     "ratings": _from_api("exporting:export_ratings"),
     "images": _from_api("exporting:export_images"),
     "raters": _from_api("exporting:export_raters"),
     "prompts": _from_api("exporting:export_prompts"),
     **{
-        f"{task}-reviews": _from_api("review_exports:export_reviews", task)
-        for task in ("checklist", "compare", "retrieval")
+        f"{task.name}-reviews": _from_api("review_exports:export_reviews", task.name)
+        for task in _TASKS
+        if task.name not in ("base", "score")
     },
     "benchmark": _from_api("review_exports:export_benchmark"),
     "adjudications": _from_api("review_exports:export_adjudications"),
     "time": _from_api("review_exports:export_time"),
     "release": _from_api("releasing:export_release"),
 }
+_EVERY = (*KINDS, "preferences", "trajectories")
 
 
-@main.command()
+@main.command(epilog=f"WHAT is one of: {', '.join(_EVERY)}.")
 @study_argument
-@click.argument("what", type=common.choice(*KINDS, "preferences", "trajectories"))
+@click.argument("what", metavar="WHAT", type=common.choice(*_EVERY))
 @click.option(
     "--out",
     required=True,

@@ -1,5 +1,6 @@
 """Letting raters in, testing them, and leaving them out."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -140,9 +141,8 @@ def exclude(folder: Path, name: str, reason: str) -> None:
     from annotate_app.study import exclusion
 
     freed = exclusion.exclude(open_study(folder), name, reason)
-    say(
-        f"Excluded {name} and freed {count(freed, 'finished block')}. Undo it with: annotate-app include"
-    )
+    say(f"Excluded {name} and freed {count(freed, 'finished block')}.")
+    say(f"Undo it with: {shlex.join(['annotate-app', 'include', str(folder), name])}")
 
 
 @main.command()

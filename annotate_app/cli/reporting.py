@@ -42,8 +42,15 @@ def save_and_tell(report: "Report", folder: Path) -> None:
 def report(folder: Path, out: Path, **given: Any) -> None:
     """Write report.html, report.json, tables and figures."""
     from annotate_app.api import studies
+    from annotate_app.study.amending import closing_would_be_exploratory
 
-    save_and_tell(studies.report(open_study(folder), **given), out)
+    study = open_study(folder)
+    save_and_tell(studies.report(study, **given), out)
+    if closing_would_be_exploratory(study):
+        say(
+            "Note: A report has shown ratings ahead of a look, so closing the plan early would "
+            "make its verdicts exploratory."
+        )
 
 
 @main.command()

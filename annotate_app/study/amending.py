@@ -131,6 +131,15 @@ def note_provisional_seen(study: Study) -> None:
             session.add(Event(kind=_SAW_PROVISIONAL, plan_id=plan.id))
 
 
+def closing_would_be_exploratory(study: Study) -> bool:
+    with study.db.read() as session:
+        plan = current_plan(session)
+        if not (plan and plan.status == "active" and _saw_provisional(session, plan)):
+            return False
+        waves = progress.slot_progress(session, plan).values()
+    return not all(slot.settled for slots in waves for slot in slots)
+
+
 def close_plan(study: Study, task: str = "score") -> Design:
     """Stop rating, and take the last look at once on the blocks that are finished."""
     with study.db.write() as session:

@@ -180,7 +180,7 @@ def thumbnail(study: Study, image: ImageKey, size: int = _THUMBNAIL) -> bytes | 
 def _study_warnings(study: Study, session: Session, systems: Sequence[str]) -> list[str]:
     failed = select(Judge.name, func.count()).join(JudgeFailure).group_by(Judge.id)
     warnings = [
-        f"Judge {name} failed on {count(number, 'image')}. They are left out, not counted as zero."
+        f"Judge {name} failed on {count(number, 'image')}. A failure is left out, not counted as zero."
         for name, number in session.execute(failed.order_by(Judge.id))
     ]
     if unknown := [name for name in study.settings.systems if name not in systems]:

@@ -92,6 +92,9 @@ def wave_for(study: Study, session: Session, request: PlanRequest) -> tuple[Wave
     chosen = [name for name in known if name in request.systems or not request.systems]
     if left_out := [name for name in named if name in known and name not in chosen]:
         raise AnnotateError(f"{listing(left_out)} cannot be compared unless --systems includes it.")
+    if task.reveals and not request.systems:
+        searched = set(session.scalars(select(System.name).join(Reference).distinct()))
+        chosen = [name for name in chosen if name in searched] or chosen
     if not task.compares:
         return Wave(systems=chosen, contrasts=[]), ""
     contrasts, rule = choose_contrasts(chosen, study.settings.systems, request.compare)

@@ -11,8 +11,9 @@ from tests.browser.driver import RatingPage
 from tests.tools import program
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def browser():
+    """Playwright runs an event loop in this thread, which must end before other tests start one."""
     chromium = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)

@@ -40,7 +40,8 @@ def test_the_loss_starts_at_log_2_and_the_margin_follows_the_labels(pipelines, f
     losses = train(one, one.encode("A flag", [], BAD, GOOD) if swapped else pair)
     assert losses[0] == pytest.approx(math.log(2), abs=1e-5)
     margins = one.margins([pair] * 36, range(36)).detach()  # at noises that it never saw
-    assert (-1 if swapped else 1) * margins.mean() > 3 * margins.std() / 6
+    signed = -margins if swapped else margins
+    assert signed.mean() > 0 and (signed > 0).sum() >= 28  # by chance, once in 1,700 runs
 
 
 def test_the_loss_is_the_papers_formula(pipelines):

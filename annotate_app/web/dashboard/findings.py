@@ -99,8 +99,8 @@ def _disagreements(live: LiveFindings) -> None:
 def downloads() -> None:
     with gr.Tab("Downloads"):
         note = (
-            "Before the plan's first look, a report shows provisional gains. Closing the plan "
-            "early after that makes its verdicts exploratory."
+            "Before or between the plan's looks, a report gives the running gains away. Closing "
+            "the plan early after that makes its verdicts exploratory."
         )
         with gr.Row():
             for name, (label, _) in FILES.items():
