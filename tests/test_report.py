@@ -46,7 +46,7 @@ def test_the_demo_finds_its_planted_bias_and_leaves_work(demo):
     inflated = {key for key, verdict in verdicts.items() if verdict == "inflated"}
     assert inflated == {("phase2", "vlm"), ("phase2+search", "vlm")}
     assert verdicts["phase1", "vlm"] in ("confirmed", "real_unverified")
-    assert report["contrasts"][0]["look"] == {"number": 1, "of": 2, "prompts": 40}
+    assert report["contrasts"][0]["look"] == {"number": 1, "of": 2, "prompts": 40, "closed": False}
     assert report["plan"]["prompts_complete"] < report["plan"]["prompts"]
     assert report["judges"]["second_opinion"]["trained_against_by"] == []
     assert all(rater["name"].startswith("Simulated") for rater in report["raters"])

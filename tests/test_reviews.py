@@ -166,7 +166,7 @@ def test_scores_point_at_faulty_items_and_a_verdict_can_rest_on_dropped_ones(emp
         for s in range(4):
             true = (
                 (rng.randrange(1, 4) / 2 if s else 0.5)
-                + (p % 3 if p > 4 else s % 2) / 2
+                + (1 + p % 2 if p > 4 else s % 2) / 2
                 + 0.5 * (s == 1)
             )
             for rater in ("ann", "bob", "judge"):

@@ -19,7 +19,7 @@ _LEAST = 0.1  # of the probability that must fall on the words offered
 
 def wording(question: Question) -> str:
     absent = ", or Absent if it has nothing of the kind" * question.may_not_apply
-    return f"\nStatement: {question.text}\nIs the statement true of it? Answer Yes or No{absent}."
+    return f"\nDoes it satisfy this description: {question.text}\nAnswer Yes or No{absent}."
 
 
 class LocalJudge:
