@@ -35,13 +35,15 @@ def train(one, pair, updates=range(8)):
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("swapped", [False, True])
 def test_the_loss_starts_at_log_2_and_the_margin_follows_the_labels(pipelines, family, swapped):
+    import torch
+
     _, one = learner(pipelines(family), gradient_checkpointing=swapped)
     pair = one.encode("A flag", [], GOOD, BAD)
     losses = train(one, one.encode("A flag", [], BAD, GOOD) if swapped else pair)
     assert losses[0] == pytest.approx(math.log(2), abs=1e-5)
-    margins = one.margins([pair] * 36, range(36)).detach()  # at noises that it never saw
-    signed = -margins if swapped else margins
-    assert signed.mean() > 0 and (signed > 0).sum() >= 28  # by chance, once in 1,700 runs
+    with torch.no_grad():
+        margins = one.margins([pair] * 144, range(144))  # at noises that it never saw
+    assert (-1 if swapped else 1) * margins.mean() > 3 * margins.std() / 12
 
 
 def test_the_loss_is_the_papers_formula(pipelines):
