@@ -116,8 +116,11 @@ def _untrained() -> diffusers.StableDiffusionPipeline:
         attention_head_dim=2,
         cross_attention_dim=32,
     )
+    # What a flag is gets decided in heavy noise, so the cosine schedule is shifted towards it.
+    ratio = (0.15 / np.tan(np.linspace(0.001, 0.999, 1000) * np.pi / 2)) ** 2  # signal to noise
+    kept = np.concatenate([[1], ratio / (1 + ratio)])
     schedule = diffusers.DDIMScheduler(
-        beta_schedule="squaredcos_cap_v2",
+        trained_betas=(1 - kept[1:] / kept[:-1]).tolist(),
         prediction_type="v_prediction",
         timestep_spacing="trailing",
         steps_offset=1,
@@ -147,11 +150,7 @@ def pretrain(folder: Path, updates: int, batch: int = 32) -> int:
         clean = torch.tensor(np.array(pictures)).permute(0, 3, 1, 2) * 2 - 1
         texts = [rng.choice(WORDINGS["train"]).format(country) for country in countries]
         tokens = pipeline.tokenizer(texts, padding="max_length", return_tensors="pt").input_ids
-        # What a flag is gets decided in heavy noise, so most of the updates are spent there.
-        noise, time = (
-            torch.randn_like(clean),
-            (torch.rand(batch).sqrt() * 1000).long().clamp(max=999),
-        )
+        noise, time = torch.randn_like(clean), torch.randint(1000, (batch,))
         noisy = pipeline.scheduler.add_noise(clean, noise, time)
         guess = pipeline.unet(noisy, time, pipeline.text_encoder(tokens)[0]).sample
         loss = torch.nn.functional.mse_loss(

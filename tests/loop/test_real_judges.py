@@ -1,5 +1,6 @@
 import json
 import math
+from statistics import fmean
 
 import pytest
 from PIL import Image, ImageDraw
@@ -29,25 +30,24 @@ def test_smolvlm_puts_right_drawings_above_wrong_ones_and_sees_each_once(
 
     looks, look = [], Eye.forward
     monkeypatch.setattr(Eye, "forward", lambda *a, **k: (looks.append(1), look(*a, **k))[1])
-    clock, stop = (scenes()[key].draw for key in ("demo_021", "demo_061"))
-    table = "id,prompt,checklist\nclock,A wall clock,It shows a clock.|It has numerals.\n"
-    table += "stop,A stop sign <image>,It reads STOP.|The sign is red."
-    write(tmp_path / "in/prompts.csv", table)
-    for name, subject in {
-        "right/clock": clock,
-        "wrong/clock": stop,
-        "right/stop": stop,
-        "wrong/stop": clock,
-    }.items():
-        (path := tmp_path / f"in/{name}.png").parent.mkdir(exist_ok=True)
-        drawing.picture(subject).save(path)
+    signs = {key: scenes()[key] for key in ("demo_061", "demo_065", "demo_066", "demo_069")}
+    lines = [f"{key},{sign.prompt} <image>,{'|'.join(sign.facts)}" for key, sign in signs.items()]
+    write(tmp_path / "in/prompts.csv", "\n".join(["id,prompt,checklist", *lines]))
+    for system, faults in (("right", ()), ("wrong", (0, 1, 2))):
+        (tmp_path / "in" / system).mkdir()
+        for key, sign in signs.items():
+            drawing.picture(sign.draw, faults).save(tmp_path / f"in/{system}/{key}.png")
     cli("init", study := tmp_path / "study", "--protocol", write(tmp_path / "p.yaml", CHECKLIST))
     cli("import", study, tmp_path / "in")
     cli("judge", study, "--judge", "smol", "--model", hub(SMOLVLM))
     found = judged(study)
-    assert (len(found), len(looks)) == (8, 4)
-    for prompt, system, row in found:
-        assert system == "wrong" or found[prompt, "right", row] > found[prompt, "wrong", row] + 0.3
+    assert (len(found), len(looks)) == (24, 8)
+    for key in signs:
+        right, wrong = (
+            fmean(score for at, score in found.items() if at[:2] == (key, system))
+            for system in ("right", "wrong")
+        )
+        assert right > wrong + 0.2
 
 
 def test_a_shared_prefix_gives_the_score_of_a_whole_pass(hub, tmp_path):

@@ -19,7 +19,7 @@ _LEAST = 0.1  # of the probability that must fall on the words offered
 
 def wording(question: Question) -> str:
     absent = ", or Absent if it has nothing of the kind" * question.may_not_apply
-    return f"\nDoes it satisfy this description: {question.text}\nAnswer Yes or No{absent}."
+    return f"\nStatement: {question.text}\nIs the statement true of it? Answer Yes or No{absent}."
 
 
 class LocalJudge:
@@ -60,7 +60,7 @@ class LocalJudge:
         answers = {}
         for question in sheet.questions:
             asked = local.encode(local.plain(wording(question)) + after)["input_ids"]
-            cache = copy.deepcopy(seen.past_key_values)
-            logits = local.model(input_ids=asked, past_key_values=cache, logits_to_keep=1).logits
+            cache = copy.deepcopy(seen.cache)
+            logits = local.model(input_ids=asked, cache=cache, logits_to_keep=1).logits
             answers[question.id] = self._answer(question, logits[0, -1])
         return answers
