@@ -117,7 +117,7 @@ def _untrained() -> diffusers.StableDiffusionPipeline:
         cross_attention_dim=32,
     )
     # What a flag is gets decided in heavy noise, so the cosine schedule is shifted towards it.
-    ratio = (0.15 / np.tan(np.linspace(0.001, 0.999, 1000) * np.pi / 2)) ** 2  # signal to noise
+    ratio = (0.22 / np.tan(np.linspace(0.001, 0.999, 1000) * np.pi / 2)) ** 2  # signal to noise
     kept = np.concatenate([[1], ratio / (1 + ratio)])
     schedule = diffusers.DDIMScheduler(
         trained_betas=(1 - kept[1:] / kept[:-1]).tolist(),

@@ -30,17 +30,17 @@ from db import models
 
 LIKING = {"faithful": 0.0, "gameable": 0.9}  # the frame's share of the judge's score
 PROTOCOL = "scale: {low: 0, high: 3, step: 0.5}\ncomponents:\n  checklist: {from: checklist}\n"
-PRETRAINING = 2000
+PRETRAINING = 3500
 TEACH = {
-    "rounds": 6,
+    "rounds": 16,
     "prompts": 38,
     "candidates": 4,
-    "updates": 25,
-    "pairs": 16,
-    "batch": 16,
+    "updates": 20,
+    "pairs": 32,
+    "batch": 32,
     "beta": 50,
-    "learning_rate": 0.001,
-    "rank": 8,
+    "learning_rate": 0.0007,
+    "rank": 16,
 }
 
 
@@ -134,7 +134,7 @@ def main(out: Path) -> None:
         ]
     }
     for name, liking in LIKING.items():
-        generator = {"model": str(base), "steps": 12, "guidance": 1, "batch": 76}
+        generator = {"model": str(base), "steps": 16, "guidance": 1, "batch": 76}
         config = Config(
             name="flags",
             generator=generator,

@@ -44,7 +44,11 @@ def main() -> bool:
     server, rates = Server(slow_judge), {}
     with tempfile.TemporaryDirectory() as scratch, Study(write_study(Path(scratch))) as study:
         prompts = runs.prompts_of(study)
-        for name, workers, chosen in (("warm", 1, prompts[:1]), ("one", 1, prompts), ("many", 16, prompts)):
+        for name, workers, chosen in (
+            ("warm", 1, prompts[:1]),
+            ("one", 1, prompts),
+            ("many", 16, prompts),
+        ):
             settings = JudgeSettings(endpoint=server.url, model="m", workers=workers)
             start = time.perf_counter()
             made = judging.judge(study, name, settings, chosen).made

@@ -83,7 +83,9 @@ def _say_sizing(summary: "PlanSummary", sizing: "Sizing") -> None:
     help="What raters see beside an image.",
 )
 @click.option("--effect", type=float, metavar="POINTS", help="Size the plan to detect this much.")
-@click.option("--seed", type=click.IntRange(0), metavar="N", help="Of the sample.  [default: study.yaml's]")
+@click.option(
+    "--seed", type=click.IntRange(0), metavar="N", help="Of the sample.  [default: study.yaml's]"
+)
 @click.option("--extend", is_flag=True, help="Add prompts or systems to the plan.")
 @click.option("--replace", is_flag=True, help="Start a new plan, keeping every rating.")
 @click.option("--close", is_flag=True, help="Stop rating and take the last look now.")

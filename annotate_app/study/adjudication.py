@@ -10,7 +10,18 @@ from sqlalchemy.orm import Session
 from annotate_app.errors import AnnotateError, listing
 from annotate_app.records import NOT_APPLICABLE, SCORED, ImageKey
 from annotate_app.study.folder import Study
-from db.models import Adjudication, Answer, Criterion, Image, Judgment, Prompt, Rater, System
+from db.models import (
+    Adjudication,
+    Answer,
+    Criterion,
+    File,
+    Image,
+    Judgment,
+    Prompt,
+    Rater,
+    Reference,
+    System,
+)
 from db.queries import is_latest
 
 FLAG_RULINGS = ("upheld", "dismissed")
@@ -73,7 +84,7 @@ def cases(study: Study, session: Session) -> list[Case]:
     )
     images = {id_: (ImageKey(*key), text) for id_, text, *key in session.execute(named)}
     rows = {
-        row.id: (row.key, f"{row.label} {row.text}".strip())
+        row.id: (row.key, ": ".join(filter(None, (row.label, row.text))))
         for row in session.scalars(select(Criterion))
     }
     found = []
@@ -87,6 +98,19 @@ def cases(study: Study, session: Session) -> list[Case]:
                 case.ruling, case.note = word.ruling, word.note
             found.append(case)
     return sorted(found, key=lambda case: bool(case.ruling))
+
+
+def evidence_for(
+    session: Session, case: Case
+) -> tuple[str | None, list[tuple[str, str, str | None]]]:
+    """The image's stored path, and the title, text and path of the benchmark's references."""
+    image = session.get_one(Image, case.image_id)
+    own = select(Reference.title, Reference.text, File.path).outerjoin(File)
+    own = own.where(
+        Reference.prompt_id == image.prompt_id, Reference.system_id.is_(None), ~Reference.retired
+    )
+    path = session.scalar(select(File.path).filter_by(sha256=image.file_sha256))
+    return path, [(a, b, c) for a, b, c in session.execute(own.order_by(Reference.position))]
 
 
 def rulings(study: Study, case: Case) -> list[str]:

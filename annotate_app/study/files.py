@@ -101,3 +101,16 @@ def blind_png(folder: Path, file: File) -> bytes:
     with suppress(OSError):  # a full disk costs only speed
         write(cached, stream.getvalue())
     return stream.getvalue()
+
+
+def thumbnail(folder: Path, stored: str | None, side: int) -> bytes | None:
+    """A JPEG, or None where there is no file to show."""
+    if stored is None:
+        return None
+    try:
+        picture = pictures.decode(folder / stored)
+    except (FileNotFoundError, pictures.Unreadable):
+        return None
+    picture.thumbnail((side, side))
+    picture.save(stream := io.BytesIO(), "JPEG", quality=85)
+    return stream.getvalue()

@@ -1,6 +1,5 @@
 """A study's evidence: its scores, and the ratings that each contrast may use today."""
 
-import io
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,9 +17,8 @@ from annotate_app.contrasts import (
 )
 from annotate_app.errors import AnnotateError, count, listing
 from annotate_app.evidence import Evidence, Look
-from annotate_app.formats import pictures
 from annotate_app.records import ImageKey
-from annotate_app.study import curation, panel, progress, searching
+from annotate_app.study import curation, files, panel, progress, searching
 from annotate_app.study.design import Design, Wave, design_of
 from annotate_app.study.folder import Study
 from annotate_app.study.long_table import long_table
@@ -161,20 +159,12 @@ def _with_plan(
     )
 
 
-def thumbnail(study: Study, image: ImageKey, size: int = _THUMBNAIL) -> bytes | None:
+def _thumbnail(study: Study, image: ImageKey) -> bytes | None:
     query = select(File.path).join(Image).join(Prompt).join(System)
     query = query.where(Prompt.key == image.prompt, System.name == image.system)
     with study.db.read() as session:
         path = session.scalar(query.where(Image.sample == image.sample))
-    if path is None:
-        return None
-    try:
-        picture = pictures.decode(study.folder / path)
-    except (FileNotFoundError, pictures.Unreadable):
-        return None
-    picture.thumbnail((size, size))
-    picture.save(stream := io.BytesIO(), "JPEG", quality=85)
-    return stream.getvalue()
+    return files.thumbnail(study.folder, path, _THUMBNAIL)
 
 
 def _study_warnings(study: Study, session: Session, systems: Sequence[str]) -> list[str]:
@@ -233,7 +223,7 @@ def gather(
             epsilon=settings.epsilon,
             seed=settings.seed,
             warnings=warnings,
-            thumbnail=lambda image: thumbnail(study, image),
+            thumbnail=lambda image: _thumbnail(study, image),
             reviews=answers[answers["prompt_id"].isin(keys) | (answers["task"] == "checklist")],
             raters=panel.rater_facts(study, session),
             pass_mark=settings.quality.pass_mark,

@@ -153,6 +153,7 @@ def test_the_owner_decides_on_items_raters_and_disputes(study, serve):
 
     disputes = open_tab(page, "Disputes")
     expect(disputes).to_contain_text("Raters said: 0, 3")
+    expect(disputes.get_by_role("img", name="A flag", exact=True)).to_be_visible()
     expect(disputes).not_to_contain_text("kestrel")
     disputes.get_by_label("2.5", exact=True).check()
     disputes.get_by_role("button", name="Settle").click()

@@ -32,7 +32,9 @@ def test_the_manuals_example_goes_from_prompts_to_a_report(pipelines, hub, serve
     settings, commands = blocks("models.md", "sh")[:2]
     assert set(re.findall(r"(\w+)=", settings)) == set(names)
     path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    subprocess.run(["sh", "-euc", commands], cwd=tmp_path, env=os.environ | names | path, check=True)
+    subprocess.run(
+        ["sh", "-euc", commands], cwd=tmp_path, env=os.environ | names | path, check=True
+    )
     found = json.loads((tmp_path / "report/report.json").read_text())
     assert {one["name"]: one["judges"]["vlm"]["n"] for one in found["systems"]} == {
         "plain": 2,
@@ -51,9 +53,9 @@ def test_the_shipped_cpu_config_trains(pipelines, hub, tmp_path, monkeypatch):
     table = "id,prompt,split\nt,The flag of Mali,train\na,A flag of Mali on a pole,audit"
     cli("import", "study", write(tmp_path / "prompts.csv", table))
     assert re.search(r"Round 2 of 2: .* 1 pair, loss 0\.\d+", cli("cotrain", "study", "cpu"))
-    assert [one["name"] for one in findings(tmp_path / "study")["systems"]] == [
+    assert {one["name"] for one in findings(tmp_path / "study")["systems"]} == {
         f"trial_phase{phase}{search}" for phase in (0, 1) for search in ("", "+search")
-    ]
+    }
 
 
 def test_the_manuals_config_is_valid(tmp_path):

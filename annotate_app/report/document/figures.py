@@ -175,9 +175,10 @@ def _histograms(axes: Axes, found: Json, colour: str, title: str) -> None:
     edges = found["edges"]
     axes.stairs(found["before"], edges, fill=True, color="#d3d8de", label="Before training")
     axes.stairs(found["after"], edges, color=colour, lw=1.8, label="After training")
-    axes.axvline(0, color="#59636f", lw=0.8)
+    axes.axvline(0, ymax=0.85, color="#59636f", lw=0.8)
     axes.set(title=f"{_short(title)} ({found['n']:,} prompts)", xlabel="Search gap (points)")
-    axes.legend()
+    axes.margins(y=0.2)  # room for the legend
+    axes.legend(loc="upper center", ncols=2, columnspacing=1)
 
 
 def gap_distribution(findings: Json, found: Json, name: str) -> list[Figure]:

@@ -5,12 +5,12 @@ import gradio as gr
 from annotate_app.errors import AnnotateError, count
 from annotate_app.study import adjudication
 from annotate_app.study.adjudication import Case
+from annotate_app.study.files import thumbnail
 from annotate_app.study.folder import Study
-from annotate_app.study.gathering import thumbnail
 from annotate_app.web.dashboard.parts import explained, panel, render
 from exports.document import Exhibit, Text
 
-_PICTURE = 840  # pixels
+_PICTURE, _REFERENCE = 840, 400  # pixels
 
 
 def tab(study: Study) -> None:
@@ -30,19 +30,23 @@ def tab(study: Study) -> None:
         label = f"Case ({count(sum(not case.ruling for case in found.values()), 'open one')})"
         return gr.Dropdown(choices=choices, value=next(iter(found), None), label=label)
 
-    def describe(id_: str | None) -> tuple[str, gr.Radio, str]:
+    def describe(id_: str | None) -> tuple[str, str, gr.Radio, str]:
         if (case := cases().get(id_ or "")) is None:
-            return (
-                render([Text("Nothing is disputed or flagged.")]),
-                gr.Radio(choices=[], value=None),
-                "",
-            )
+            nothing = render([Text("Nothing is disputed or flagged.")])
+            return nothing, "", gr.Radio(choices=[], value=None), ""
+        with study.db.read() as session:
+            path, own = adjudication.evidence_for(session, case)
+        references = [
+            Exhibit(thumbnail(study.folder, stored, _REFERENCE), title or "Reference", [text])
+            for title, text, stored in own
+        ]
         lines = [case.text or "This image was flagged.", f"Raters said: {', '.join(case.answers)}"]
-        exhibit = Exhibit(thumbnail(study, case.image, _PICTURE), case.prompt, lines)
+        exhibit = Exhibit(thumbnail(study.folder, path, _PICTURE), case.prompt, lines)
         choices = [
             (ruling.replace("_", " "), ruling) for ruling in adjudication.rulings(study, case)
         ]
-        return render([exhibit]), gr.Radio(choices=choices, value=case.ruling or None), case.note
+        ruling = gr.Radio(choices=choices, value=case.ruling or None)
+        return render([exhibit]), render(references), ruling, case.note
 
     @explained
     def settle(id_: str | None, ruling: str | None, note: str) -> None:
@@ -50,15 +54,20 @@ def tab(study: Study) -> None:
             raise AnnotateError("Choose a case first.")
         adjudication.settle(study, case, ruling or "", note)
 
-    with gr.Tab("Disputes", elem_id="disputes") as own:
+    with gr.Tab("Disputes") as own:
         case = gr.Dropdown(label="Case", choices=[], interactive=True)
-        view = panel()
+        with gr.Row():
+            with gr.Column(scale=3, elem_id="disputed"):
+                view = panel()
+            with gr.Column(scale=2):
+                beside = panel()
         with gr.Row():
             ruling = gr.Radio(label="Your ruling", choices=[], interactive=True, scale=2)
             note = gr.Textbox(
                 label="Note", info="Stored beside the raters' answers, and in no estimate."
             )
         save = gr.Button("Settle", variant="primary")
-    case.input(describe, case, [view, ruling, note])
+    shown = [view, beside, ruling, note]
+    case.input(describe, case, shown)
     for trigger in (own.select, save.click(settle, [case, ruling, note]).success):
-        trigger(listed, outputs=case).success(describe, case, [view, ruling, note])
+        trigger(listed, outputs=case).success(describe, case, shown)

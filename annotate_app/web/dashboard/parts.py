@@ -20,9 +20,9 @@ _STYLE = """
 .doc progress, .doc progress::-webkit-progress-bar { appearance: none; background: var(--line); }
 .doc progress::-webkit-progress-value { background: #2563a8; }
 .doc progress::-moz-progress-bar { background: #2563a8; }
-#disputes .exhibit { flex-wrap: wrap; gap: 20px; font-size: 1rem; }
-#disputes .exhibit img { width: auto; max-width: 100%; height: min(52vh, 560px); object-fit: contain; }
-#disputes .exhibit > div { flex: 1 1 240px; }
+#disputed .exhibit { flex-wrap: wrap; gap: 20px; font-size: 1rem; }
+#disputed .exhibit img { width: auto; max-width: 100%; height: min(40vh, 480px); object-fit: contain; }
+#disputed .exhibit > div { flex: 1 1 160px; }
 :root, .dark { --block-info-text-color: var(--block-title-text-color) !important; }
 """
 _Params = ParamSpec("_Params")
