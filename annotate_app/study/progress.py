@@ -72,7 +72,8 @@ def slot_progress(session: Session, plan: Plan) -> dict[int, list[SlotProgress]]
     now = utcnow()
     waves: dict[int, dict[str, SlotProgress]] = defaultdict(dict)
     for wave, prompt, *about, rater_id, block_id, free_at, completed_at in session.execute(query):
-        slot = waves[wave].setdefault(prompt, SlotProgress(prompt, *about))
+        if (slot := waves[wave].get(prompt)) is None:
+            slot = waves[wave][prompt] = SlotProgress(prompt, *about)
         slot.places += 1
         if completed_at:
             slot.finished_blocks.append(block_id)
@@ -91,14 +92,17 @@ def looks_reached(wave: Wave, slots: list[SlotProgress]) -> list[PlannedLook]:
 
 def losses(session: Session, plan: Plan, waves: dict[int, list[SlotProgress]]) -> dict[str, str]:
     """Prompts with an image that could not be rated, and why."""
+    # Found first, in one pass, since reaching each judgment from the plan takes ten times as long.
+    flags = select(Judgment.item_id, Judgment.flag).where(Judgment.flag != "", is_latest_of_item())
+    few = flags.cte().prefix_with("MATERIALIZED")
     flagged = (
-        select(Prompt.key, Judgment.flag)
-        .select_from(Judgment)
-        .join(Item, Judgment.item_id == Item.id)
+        select(Prompt.key, few.c.flag)
+        .select_from(few)
+        .join(Item, few.c.item_id == Item.id)
         .join(Place, Place.block_id == Item.block_id)
         .join(Slot, Place.slot_id == Slot.id)
         .join(Prompt)
-        .where(Place.plan_id == plan.id, Judgment.flag != "", is_latest_of_item())
+        .where(Place.plan_id == plan.id)
     )
     found = {key: f"an image was flagged as {flag}" for key, flag in session.execute(flagged)}
     found |= {slot.prompt: slot.loss for wave in waves.values() for slot in wave if slot.loss}
