@@ -350,6 +350,12 @@ def test_a_corpus_may_be_a_table(tmp_path, name):
     assert corpus.search("web", "the of zebra", 5) == []
 
 
+@pytest.mark.parametrize("table", ["name,body\nMali,A flag", "title,score\nMali,3"])
+def test_a_corpus_table_without_its_columns_is_refused(folder, tmp_path, table):
+    flags = "--system", "s", "--mode", "blind", "--corpus", write(tmp_path / "c.csv", table)
+    assert "needs `title`, and `text` or `image`" in refused("reason", folder, *flags)
+
+
 def test_trajectories_that_beat_their_prompts_mean_are_exported(folder, corpus, tmp_path, serve):
     cli("reason", folder, "--system", "s", "--corpus", corpus, *model(serve(reasoner)))
     cli("reason", folder, "--system", "n", "--mode", "none")

@@ -5,6 +5,7 @@ import re
 import threading
 import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -15,8 +16,8 @@ from annotate_app.errors import AnnotateError
 from annotate_app.formats import pictures
 from annotate_app.formats.paths import inside, is_image, visible
 from annotate_app.formats.saved import read_tables
-from annotate_app.formats.tables import from_records
-from annotate_app.formats.text import JSON_SUFFIXES, json_records, read_text
+from annotate_app.formats.tables import Table, from_records
+from annotate_app.formats.text import JSON_SUFFIXES, Unrecognised, json_records, read_text
 from annotate_app.loop.reasoner.sources import Hit
 from annotate_app.loop.running import Failure
 
@@ -39,14 +40,20 @@ def terms(text: str) -> list[str]:
     return found
 
 
-def _rows(path: Path, root: Path) -> Iterator[Hit]:
+def _tables(path: Path) -> list[Table]:
+    tables = []
     if path.suffix.lower() in JSON_SUFFIXES:
         tables = [from_records(json_records(path), _COLUMNS)]
     else:
-        tables = read_tables(path, _COLUMNS, [])
-    for table in tables:
-        if not (table.has("prompt") or table.has("image")):
-            raise AnnotateError(f"{path}: a corpus table needs `title`, and `text` or `image`.")
+        with suppress(Unrecognised):  # its message names a benchmark's columns
+            tables = read_tables(path, _COLUMNS, [])
+    if not tables or not all(table.has("prompt") or table.has("image") for table in tables):
+        raise AnnotateError(f"{path}: a corpus table needs `title`, and `text` or `image`.")
+    return tables
+
+
+def _rows(path: Path, root: Path) -> Iterator[Hit]:
+    for table in _tables(path):
         for origin, row in table.records():
             title, text, image = (row.get(name, "") for name in ("prompt_id", "prompt", "image"))
             if image:
