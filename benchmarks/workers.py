@@ -5,6 +5,7 @@
 Each image is a 512 px PNG with twelve rows. Exits with 1 if 16 workers are not 12 times as fast.
 """
 
+import multiprocessing
 import tempfile
 import time
 from pathlib import Path
@@ -26,6 +27,12 @@ def slow_judge(request):
     return said(rows(request, 2))
 
 
+def serve(address) -> None:
+    """In a process of its own, as a real server is."""
+    address.send(Server(slow_judge).url)
+    address.recv()
+
+
 def write_study(root: Path) -> Path:
     rng = np.random.default_rng(0)
     for system in range(SYSTEMS):
@@ -41,7 +48,9 @@ def write_study(root: Path) -> Path:
 
 
 def main() -> bool:
-    server, rates = Server(slow_judge), {}
+    ours, theirs = multiprocessing.Pipe()
+    multiprocessing.Process(target=serve, args=(theirs,), daemon=True).start()
+    url, rates = ours.recv(), {}
     with tempfile.TemporaryDirectory() as scratch, Study(write_study(Path(scratch))) as study:
         prompts = runs.prompts_of(study)
         for name, workers, chosen in (
@@ -49,11 +58,10 @@ def main() -> bool:
             ("one", 1, prompts),
             ("many", 16, prompts),
         ):
-            settings = JudgeSettings(endpoint=server.url, model="m", workers=workers)
+            settings = JudgeSettings(endpoint=url, model="m", workers=workers)
             start = time.perf_counter()
             made = judging.judge(study, name, settings, chosen).made
             rates[workers] = made / (time.perf_counter() - start)
-    server.stop()
     print(f"Images a second: {rates[1]:.1f} with one worker, {rates[16]:.1f} with 16")
     print(f"Ratio: {rates[16] / rates[1]:.1f}")
     return rates[16] >= TARGET * rates[1]
