@@ -148,5 +148,5 @@ def test_a_browser_that_leaves_does_not_stop_its_rating_or_the_others(study, pan
 
 def test_more_jobs_than_one_commit_takes_are_all_done(study, panel):
     block = panel[0].claim()
-    results, commits = together(study, [submit(panel[0], block) for _ in range(70)])
-    assert (results, commits, len(stored(study))) == ([True] * 70, 3, 70)
+    results, commits = together(study, [submit(panel[0], block) for _ in range(140)])
+    assert (results, commits, len(stored(study))) == ([True] * 140, 2, 140)

@@ -16,7 +16,7 @@ from sqlalchemy.orm import Session
 
 from db.engine import Database
 
-_MOST_AT_ONCE = 32
+_MOST_AT_ONCE = 128
 _Result = TypeVar("_Result")
 _Job = tuple[Callable[[Session], Any], Future[Any]]
 
