@@ -13,6 +13,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
+import uvloop
 
 from annotate_app.study import invites
 from annotate_app.study.folder import Study
@@ -76,7 +77,7 @@ def main() -> None:
             cookies = [f"annotate_rater_{study.uid}={token}" for token in tokens.values()]
         with served(folder) as address:
             time.sleep(1)
-            asyncio.run(crowd(address, cookies))
+            uvloop.run(crowd(address, cookies))
 
 
 if __name__ == "__main__":

@@ -68,7 +68,7 @@ def regain(session: Session, block: Block, now: datetime) -> bool:
 
 def _has_files(study: Study, session: Session, slot: Slot) -> bool:
     shown = [image for screen in screens_of(slot) for image in screen[:2] if image]
-    paths = session.scalars(_PATHS, {"images": shown})
+    paths = session.connection().scalars(_PATHS, {"images": shown})
     return all((study.folder / path).is_file() for path in paths)
 
 

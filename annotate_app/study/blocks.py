@@ -23,7 +23,7 @@ _ADD_ITEMS = insert(Item)
 def freeze_criteria(study: Study, session: Session, block: Block) -> bool:
     """Fix the current versions for a new block. False if that leaves nothing to ask."""
     task = TASKS[block.task]
-    kinds = set(session.scalars(_KINDS, {"ids": block.reference_ids}))
+    kinds = set(session.connection().scalars(_KINDS, {"ids": block.reference_ids}))
     stored = session.scalars(_CRITERIA, {"prompt": block.prompt_id}).all()
     current = task.criteria(study.protocol, stored, kinds)
     block.criterion_ids = [row.id for row in current]

@@ -33,7 +33,7 @@ Graded = tuple[int, int]  # rows that were close enough, and all rows
 
 
 def _has_gold(session: Session) -> bool:
-    return session.scalar(_ANY_GOLD) is not None
+    return session.connection().scalar(_ANY_GOLD) is not None
 
 
 def _gold_block(study: Study, session: Session, rater: Rater, use: str) -> Block | None:

@@ -94,7 +94,7 @@ def _queries(
 
 def by_plan(session: Session, rater: Rater) -> Iterator[tuple[int, str, Queries]]:
     """The id, task and statements of each plan that the rater may work on, in the order made."""
-    plans, tasks = session.execute(_PLANS).all(), rater.tasks or list(TASKS)
+    plans, tasks = session.connection().execute(_PLANS).all(), rater.tasks or list(TASKS)
     blind = tuple(task for task in tasks if TASKS[task].blind)
     any_reveal = any(task in _REVEALING for _, task, _ in plans)
     for plan_id, task, status in plans:

@@ -74,7 +74,11 @@ def _clean(words: str) -> str:
 def _answers(
     study: Study, task: str, rows: list[Row], submission: Submission
 ) -> list[dict[str, Any]]:
-    scales = study.remembered(("scales", task), lambda: TASKS[task].scales(study.protocol))
+    def offered() -> dict[str, set[float | str]]:
+        scales = TASKS[task].scales(study.protocol)
+        return {name: {option.value for option in options} for name, options in scales.items()}
+
+    scales = study.remembered(("offered", task), offered)
     choices, notes, answers = dict(submission.answers), dict(submission.notes), []
     for row in rows:
         if row.scale:
@@ -82,7 +86,7 @@ def _answers(
                 if submission.flag:
                     continue
                 raise Refused("Every row needs an answer, unless the screen is flagged.")
-            if all(choice != option.value for option in scales[row.scale]):
+            if choice not in scales[row.scale]:
                 raise Refused(f"{choice} is not one of this row's answers.")
             state, value, note = (
                 (choice, None, "") if isinstance(choice, str) else (SCORED, choice, "")

@@ -127,7 +127,7 @@ def block_view(study: Study, session: Session, block: Block) -> Json:
         "id": block.token,
         "task": block.task,
         "round": _ANNOUNCED.get(block.purpose, ""),
-        "prompt": session.scalar(_PROMPT, {"id": block.prompt_id}),
+        "prompt": session.connection().scalar(_PROMPT, {"id": block.prompt_id}),
         "references": [
             _reference_view(references[id_], f"api/blocks/{block.token}/references/{index}")
             for index, id_ in enumerate(block.reference_ids)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from annotate_app.protocol import Protocol
@@ -35,7 +36,7 @@ class Row:
     key: str = ""
     choices: tuple[tuple[str, str], ...] = ()  # value and label, for a note that is picked
 
-    @property
+    @cached_property
     def id(self) -> str:
         return ":".join(str(part) for part in (self.criterion_id, self.question) if part)
 
