@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import URL, Connection, create_engine, event, inspect, make_url, text
-from sqlalchemy.orm import Session
+from sqlalchemy import URL, Engine, create_engine, event, inspect, make_url, text
+from sqlalchemy.orm import Session, sessionmaker
 
 _WRITE_LOCK_KEY = 0x616E6E6F  # any constant: PostgreSQL scopes advisory locks to the database
 _BUSY_MS = 30_000
 
 
 def _prepare_sqlite(connection: Any, _record: Any) -> None:
-    connection.isolation_level = None  # transactions begin in `_begin_sqlite`, not in the driver
+    connection.isolation_level = None  # transactions begin in `_sessions`, not in the driver
     for pragma in (
         f"busy_timeout={_BUSY_MS}",
         "journal_mode=WAL",
@@ -23,9 +23,12 @@ def _prepare_sqlite(connection: Any, _record: Any) -> None:
         connection.execute(f"PRAGMA {pragma}")
 
 
-def _begin_sqlite(connection: Connection) -> None:
-    writing = connection.get_execution_options().get("writing")
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+def _sessions(engine: Engine, first: str | None, **options: Any) -> sessionmaker[Session]:
+    """Each transaction starts with `first`. A listener on the engine would slow every statement."""
+    make = sessionmaker(engine, **options)
+    if first:
+        event.listen(make, "after_begin", lambda _s, _t, own: own.exec_driver_sql(first))
+    return make
 
 
 class Database:
@@ -40,23 +43,23 @@ class Database:
         self._turn = threading.Lock()  # a fair queue; SQLite's own wait is a sleep-and-retry
         if self.is_sqlite:
             event.listen(self.engine, "connect", _prepare_sqlite)
-            event.listen(self.engine, "begin", _begin_sqlite)
-            self._reader = self.engine
+            self._reader, lock = _sessions(self.engine, "BEGIN"), "BEGIN IMMEDIATE"
         else:
-            self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
-        self._writer = self.engine.execution_options(writing=True)
+            snapshot = self.engine.execution_options(isolation_level="REPEATABLE READ")
+            self._reader = _sessions(snapshot, None)
+            lock = f"SELECT pg_advisory_xact_lock({_WRITE_LOCK_KEY})"
+        self._writer = _sessions(self.engine, lock, expire_on_commit=False)
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        with Session(self._reader) as session:
+        with self._reader() as session:
             yield session
 
     @contextmanager
     def write(self) -> Iterator[Session]:
         """One transaction: committed on leaving, rolled back on an exception."""
-        with self._turn, Session(self._writer, expire_on_commit=False) as session, session.begin():
-            if not self.is_sqlite:
-                session.execute(text(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK_KEY})"))
+        with self._turn, self._writer.begin() as session:
+            session.connection()  # takes the lock now, not at the first statement
             yield session
 
     def revision(self) -> str | None:

@@ -29,8 +29,7 @@ def describe_system(study: Study, name: str, values: dict[str, Any]) -> list[str
 
 def ensure_described(study: Study, name: str, values: dict[str, Any]) -> None:
     """Safe from several processes at once, which take turns by the database's write lock."""
-    with study.db.write() as session:
-        session.connection()  # SQLite is locked only once a statement needs it
+    with study.db.write():
         study.reload_settings()
         known = study.settings.systems.get(name)
         if known is None or any(getattr(known, key) != value for key, value in values.items()):
