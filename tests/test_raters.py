@@ -15,6 +15,7 @@ from benchmarks.simulate import simulate
 from tests.helpers import (
     SYSTEMS,
     Rater,
+    add_retrievals,
     cli,
     exported,
     findings,
@@ -125,6 +126,16 @@ def test_a_faulty_gold_table_is_refused(folder, tmp_path, line, words):
         "gold", folder, write(tmp_path / "g.csv", f"prompt_id,system,criterion,score,use\n{line}")
     )
     assert "row 2" in message and words in message
+
+
+@pytest.mark.parametrize("references", ["benchmark", "pooled"])
+def test_a_block_that_tests_the_rater_shows_the_plans_kind_of_references(study, references):
+    add_retrievals(study)
+    set_gold(study, {"p0": "practice"}, lambda prompt: 2)
+    cli("plan", study.folder, "--references", references)
+    block = Rater(study, "ann").claim()
+    retrieved = sum(one["retrieved"] for one in block["references"])
+    assert (block["round"], retrieved) == ("Practice", 2 * (references == "pooled"))
 
 
 def test_exclusion_frees_blocks_shows_both_results_and_can_be_undone(database, study):

@@ -10,7 +10,8 @@ from typing import Any
 from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session, aliased
 
-from annotate_app.study import blocks, languages
+from annotate_app.study import blocks, languages, sampling
+from annotate_app.study.design import current_plan, design_of
 from annotate_app.study.folder import Study
 from annotate_app.study.tasks.base import Screen
 from db.models import (
@@ -23,7 +24,6 @@ from db.models import (
     Judgment,
     Prompt,
     Rater,
-    Reference,
 )
 
 _REPEAT_AFTER = 3  # blocks must lie between a block and its repeat
@@ -34,6 +34,14 @@ Graded = tuple[int, int]  # rows that were close enough, and all rows
 
 def _has_gold(session: Session) -> bool:
     return session.connection().scalar(_ANY_GOLD) is not None
+
+
+def _references(session: Session, prompt_id: int) -> list[int]:
+    """Of the kind that planned blocks show, or a gold block would give itself away."""
+    design = (plan := current_plan(session)) and design_of(plan)
+    pooled, seed = (design.references == "pooled", design.seed) if design else (False, 0)
+    showable = sampling.showable_references(session, prompt_id)[prompt_id]
+    return [one.id for one in sampling.shown_references(showable, pooled, seed)]
 
 
 def _gold_block(study: Study, session: Session, rater: Rater, use: str) -> Block | None:
@@ -49,9 +57,7 @@ def _gold_block(study: Study, session: Session, rater: Rater, use: str) -> Block
     if not images:
         return None
     prompt_id = next(iter(images))
-    own = select(Reference.id).filter_by(prompt_id=prompt_id, system_id=None, retired=False)
-    own = own.where((Reference.kind == "passage") | Reference.file_sha256.is_not(None))
-    shown = list(session.scalars(own.order_by(Reference.position)))
+    shown = _references(session, prompt_id)
     block = Block(
         task="score", purpose=use, rater_id=rater.id, prompt_id=prompt_id, reference_ids=shown
     )

@@ -44,11 +44,14 @@ class Candidate:
     rows: int
 
 
-def showable_references(session: Session) -> dict[int, dict[str | None, _Distinct]]:
+def showable_references(
+    session: Session, prompt_id: int | None = None
+) -> dict[int, dict[str | None, _Distinct]]:
     """By prompt, then by the system that retrieved them; None for the benchmark's own."""
     found: dict[int, dict[str | None, _Distinct]] = defaultdict(lambda: defaultdict(dict))
     query = select(Reference, File.pixels, System.name).outerjoin(File).outerjoin(System)
     query = query.where(~Reference.retired).order_by(Reference.position, Reference.id)
+    query = query if prompt_id is None else query.where(Reference.prompt_id == prompt_id)
     for reference, pixels, system in session.execute(query):
         if pixels or reference.kind == "passage":
             content = pixels or ("" if system else reference.title, reference.text)
