@@ -51,7 +51,9 @@ def test_the_demo_finds_its_planted_bias_and_leaves_work(demo):
     assert report["judges"]["second_opinion"]["trained_against_by"] == []
     assert all(rater["name"].startswith("Simulated") for rater in report["raters"])
     invalid = {item["text"] for item in report["checklist"]["items"] if item["valid"] is False}
-    assert invalid and invalid <= {planted.text for planted in PLANTED}
+    planted = {one.text for one in PLANTED}
+    # Both reviewers slip on one of the 400 sound rows in about a third of all seeds.
+    assert planted <= invalid and len(invalid - planted) <= 1
     assert report["side_by_side"]["strengths"] and not report["side_by_side"]["position_bias"]
     assert len(report["retrieval"]["systems"]) == 2
     assert not any(rater["alarms"] for rater in report["raters"])
