@@ -207,12 +207,11 @@ def make_plan(study: Study, request: PlanRequest, *, replace: bool = False) -> P
                 )
             end_plan(session, old, "replaced")
         wave, rule = wave_for(study, session, request)
-        has_own = session.scalar(select(exists().where(Reference.system_id.is_(None))))
         design = Design(
             seed=study.settings.seed if request.seed is None else request.seed,
             raters=request.raters or DEFAULT_RATERS,
             split=request.split or "audit",
-            references=request.references or ("benchmark" if has_own else "pooled"),
+            references=request.references or sampling.default_references(session),
             margin=study.settings.margin,
             epsilon=study.settings.epsilon,
             rule=rule,

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import zip_longest
+from typing import Literal
 
-from sqlalchemy import insert, select
+from sqlalchemy import exists, insert, select
 from sqlalchemy.orm import Session
 
 from annotate_app.protocol import Protocol
@@ -42,6 +43,11 @@ class Candidate:
     reference_ids: list[int]
     criterion_ids: list[int]
     rows: int
+
+
+def default_references(session: Session) -> Literal["benchmark", "pooled"]:
+    has_own = session.scalar(select(exists().where(Reference.system_id.is_(None))))
+    return "benchmark" if has_own else "pooled"
 
 
 def showable_references(

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from sqlalchemy import exists, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotate_app.loop.pictures import Picture
@@ -69,10 +69,8 @@ def reference_parts(
 
 def default_references(session: Session) -> str:
     """As the scoring plan chose, or as one would."""
-    if plan := current_plan(session, "score"):
-        return design_of(plan).references
-    has_own = session.scalar(select(exists().where(Reference.system_id.is_(None))))
-    return "benchmark" if has_own else "pooled"
+    plan = current_plan(session, "score")
+    return design_of(plan).references if plan else sampling.default_references(session)
 
 
 def sheets(

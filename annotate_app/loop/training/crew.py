@@ -128,11 +128,14 @@ class Crew:
         )
         self._step(run, name, "Judged", "image", quiet)
 
-    def needs_ratings(self, systems: Sequence[str]) -> NeedsRatings:
+    def replace_flag(self) -> str:
+        """What a `plan` command must end in, if the study has a scoring plan already."""
         with self.study.db.read() as session:
-            replace = " --replace" * bool(current_plan(session, "score"))
+            return " --replace" * bool(current_plan(session, "score"))
+
+    def needs_ratings(self, systems: Sequence[str]) -> NeedsRatings:
         return NeedsRatings(
             "People are the reward, and these images await them. Have them rated, then run "
             "cotrain again:\n"
-            f"  annotate-app plan STUDY --split train --systems {','.join(systems)}{replace}"
+            f"  annotate-app plan STUDY --split train --systems {','.join(systems)}{self.replace_flag()}"
         )

@@ -15,7 +15,6 @@ from annotate_app.loop.running import require_models
 from annotate_app.loop.training import examples
 from annotate_app.loop.training.config import Config
 from annotate_app.study.describing import ensure_described
-from annotate_app.study.design import current_plan
 from annotate_app.study.folder import Study
 from db.models import Image, Prompt
 
@@ -176,6 +175,5 @@ def cotrain(
     except NeedsRatings as pause:
         crew.say(str(pause))
         return
-    with study.db.read() as session:
-        replace = " --replace" * bool(current_plan(session, "score"))
-    crew.say(f"The weights are in {crew.folder}.\nNext: annotate-app plan {study.folder}{replace}")
+    crew.say(f"The weights are in {crew.folder}.")
+    crew.say(f"Next: annotate-app plan {study.folder}{crew.replace_flag()}")
