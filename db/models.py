@@ -17,6 +17,7 @@ from db.benchmark import (
 from db.deciding import Adjudication, Crowd, GoldAnswer
 from db.making import Recording, Run, RunFailure, Trajectory
 from db.rating import Answer, Block, Event, Invite, Item, Judgment, Place, Plan, Rater, Slot
+from db.tallies import RaterTally, SystemTally
 
 __all__ = [
     "Adjudication",
@@ -40,6 +41,7 @@ __all__ = [
     "Prompt",
     "ProtocolVersion",
     "Rater",
+    "RaterTally",
     "Recording",
     "Reference",
     "Run",
@@ -47,6 +49,7 @@ __all__ = [
     "Slot",
     "StudyIdentity",
     "System",
+    "SystemTally",
     "Trajectory",
     "utcnow",
 ]

@@ -1,9 +1,14 @@
 """Conditions that several queries must agree on."""
 
-from sqlalchemy import ColumnElement, exists
+from sqlalchemy import ColumnElement, exists, literal_column
 from sqlalchemy.orm import aliased
 
 from db.models import Judgment
+
+
+def is_flagged() -> ColumnElement[bool]:
+    """Written out as in the partial index, which a bound parameter would not match."""
+    return Judgment.flag != literal_column("''")
 
 
 def is_latest() -> ColumnElement[bool]:

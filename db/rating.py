@@ -173,7 +173,10 @@ class Judgment(Base):
     """
 
     __tablename__ = "judgments"
-    __table_args__ = (UniqueConstraint("image_id", "rater_id", "sitting", "item_id", "revision"),)
+    __table_args__ = (
+        UniqueConstraint("image_id", "rater_id", "sitting", "item_id", "revision"),
+        Index("ix_judgments_flagged", "item_id", sqlite_where=text("flag != ''")),
+    )
 
     id: Mapped[Id]
     uid: Mapped[str] = mapped_column(unique=True)

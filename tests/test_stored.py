@@ -12,6 +12,7 @@ from sqlalchemy.exc import DBAPIError
 from annotate_app.study import schema
 from annotate_app.study.folder import Study
 from db.models import Base, Judgment
+from tests.counting import assert_counts_are_exact
 from tests.helpers import Rater, cli, findings, read_csv
 from tests.stored.make import EXPORTS, HERE, figures
 
@@ -38,6 +39,7 @@ def test_opening_migrates_to_the_models_after_a_backup(stored, opened):
     with pytest.raises(DBAPIError, match="append-only"), opened.db.write() as session:
         session.execute(text("DELETE FROM answers"))
     assert "All is well" in cli("check", opened.folder)
+    assert_counts_are_exact(opened)
 
 
 def test_every_export_is_whole(stored, opened, tmp_path):

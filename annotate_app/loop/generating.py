@@ -15,6 +15,7 @@ from annotate_app.loop.running import Failure, Outcome, require_models, work_thr
 from annotate_app.loop.settings import GeneratorSettings
 from annotate_app.records import ImageKey
 from annotate_app.stats.design import lottery
+from annotate_app.study import tallies
 from annotate_app.study.describing import ensure_described
 from annotate_app.study.folder import Study
 from db.models import File, Image, Prompt
@@ -136,4 +137,6 @@ def generate(
                     lender = runs.add_system(session, source)
                     copy_references(session, job.prompt.id, lender, ids["system_id"])
                 outcome.made += 1
+    with study.db.write() as session:
+        tallies.catch_up(session)
     return outcome

@@ -17,6 +17,7 @@ from annotate_app.loop.running import Failure, Outcome, require_models, work_thr
 from annotate_app.loop.settings import JudgeSettings
 from annotate_app.protocol import Protocol
 from annotate_app.records import ImageKey
+from annotate_app.study import tallies
 from annotate_app.study.folder import Study
 from db.models import File, Image, Judge, JudgeFailure, JudgeScore, Prompt, System
 
@@ -89,6 +90,7 @@ def _store(session: Session, judge_id: int, job: _Job, result: dict[int, Answer]
             session.add(JudgeFailure(**ids, reason=str(result)))
         else:
             rows = [{**ids, "criterion_id": id_, **one._asdict()} for id_, one in result.items()]
+            tallies.note_judged(session, image_id)
             session.connection().execute(insert(JudgeScore), rows)
 
 

@@ -22,7 +22,7 @@ from db.models import (
     Reference,
     System,
 )
-from db.queries import is_latest
+from db.queries import is_flagged, is_latest
 
 FLAG_RULINGS = ("upheld", "dismissed")
 _DISPUTED = 0.5  # of the scale's range, between the lowest and the highest answer
@@ -65,7 +65,7 @@ def cases(study: Study, session: Session) -> list[Case]:
     )
     answers: dict[tuple[int | None, int | None], list[str]] = defaultdict(list)
     flagged = select(Judgment.image_id, Judgment.flag, Judgment.comment).join(Rater)
-    for image_id, flag, comment in session.execute(flagged.where(Judgment.flag != "", *counts)):
+    for image_id, flag, comment in session.execute(flagged.where(is_flagged(), *counts)):
         answers[image_id, None].append(f"{flag}: {comment}" if comment else flag)
     for image_id, criterion_id, value in session.execute(
         disputed.order_by(Judgment.image_id, Answer.criterion_id, Answer.value)

@@ -79,7 +79,7 @@ def extend_plan(study: Study, request: PlanRequest) -> PlanSummary:
         design = design_of(plan)
         _refuse_new_settings(design, request)
         slots = progress.slot_progress(session, plan)
-        begun = {index for index, wave in slots.items() if any(s.finished_blocks for s in wave)}
+        begun = {index for index, wave in slots.items() if any(s.finished for s in wave)}
         wanted = planning.wave_for(study, session, request)[0]
         if not (request.compare or request.systems):
             new = set(wanted.systems) - set(design.known_systems)

@@ -40,16 +40,22 @@ from db.models import (
 _THUMBNAIL = 360  # pixels
 
 
-def _look(study: Study, wave: Wave, slots: list[progress.SlotProgress], closed: bool) -> Look:
+def _look(
+    study: Study,
+    wave: Wave,
+    slots: list[progress.SlotProgress],
+    blocks_of: dict[int, list[int]],
+    closed: bool,
+) -> Look:
     reached = wave.looks if closed else progress.looks_reached(wave, slots)
     used = slots[: reached[-1].prompts] if reached else slots
-    blocks = (progress.sitting_of(study.uid, b) for slot in used for b in slot.finished_blocks)
+    blocks = (progress.sitting_of(study.uid, b) for slot in used for b in blocks_of[slot.id])
     past_plan = wave.exploratory_from is not None and len(reached) >= wave.exploratory_from
     early = closed and not all(slot.settled for slot in slots)
-    finished = sum(bool(slot.finished_blocks) for slot in used)
+    finished = sum(bool(slot.finished) for slot in used)
     return Look(
         closed=early,
-        overtaken=any(slot.finished_blocks for slot in slots[len(used) if reached else 0 :]),
+        overtaken=any(slot.finished for slot in slots[len(used) if reached else 0 :]),
         alpha=reached[-1].alpha if reached else Look.alpha,
         blocks=frozenset(blocks),
         number=len(reached),
@@ -94,14 +100,17 @@ def _with_plan(
     """`freed` are the slots and blocks of excluded raters, to be counted after all."""
     design, slots = design_of(plan), progress.slot_progress(session, plan)
     by_id = {slot.id: slot for wave in slots.values() for slot in wave}
+    finished = progress.finished_blocks(session, plan)
+    blocks_of = {slot_id: list(finished.get(slot_id, ())) for slot_id in by_id}
     for slot_id, block_id in freed:
         if slot_id in by_id:
-            by_id[slot_id].finished_blocks.append(block_id)
+            by_id[slot_id].finished += 1
+            blocks_of[slot_id].append(block_id)
     closed = plan.status == "closed"
     contrasts: dict[Pair, Look] = {}
     boundaries: dict[Boundary, Look] = {}
     for index, wave in enumerate(design.waves):
-        look = _look(study, wave, slots[index], closed)
+        look = _look(study, wave, slots[index], blocks_of, closed)
         later = _arrived_later(session, wave)
         groups: list[Pair | Boundary] = [*wave.contrasts, *wave.boundaries]
         for group in groups:

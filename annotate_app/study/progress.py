@@ -1,18 +1,18 @@
 """How far a plan has come."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from statistics import median
 
-from sqlalchemy import exists, select
+from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
 from annotate_app.study.design import PlannedLook, Wave
 from db.models import Block, Invite, Item, Judgment, Place, Plan, Prompt, Rater, Slot, utcnow
-from db.queries import is_latest_of_item
+from db.queries import is_flagged, is_latest_of_item
 
 SECONDS_TO_LOOK, SECONDS_PER_ROW = 5, 2.5  # assumed until enough ratings are timed
-_ENOUGH_TIMED = 20
+_ENOUGH_TIMED, _LATEST_BLOCKS = 20, 100
 
 
 def sitting_of(study_uid: str, block_id: int) -> str:
@@ -20,21 +20,19 @@ def sitting_of(study_uid: str, block_id: int) -> str:
     return f"{study_uid}-{block_id}"
 
 
-@dataclass
+@dataclass(slots=True)
 class SlotProgress:
-    prompt: str
+    id: int
     size: int
     loss: str | None
-    id: int
     language: str
-    raters: set[int | None] = field(default_factory=set)  # who have finished it
-    places: int = 0
-    leased: int = 0
-    finished_blocks: list[int] = field(default_factory=list)
+    places: int
+    finished: int
+    leased: int
 
     @property
     def complete(self) -> bool:
-        return len(self.finished_blocks) >= self.places
+        return self.finished >= self.places
 
     @property
     def settled(self) -> bool:
@@ -42,46 +40,70 @@ class SlotProgress:
 
     @property
     def items_left(self) -> int:
-        return 0 if self.settled else self.size * (self.places - len(self.finished_blocks))
+        return 0 if self.settled else self.size * (self.places - self.finished)
 
 
-def _mark_unread(session: Session, task: str, slots: list[SlotProgress]) -> None:
+def finished_blocks(session: Session, plan: Plan) -> dict[int, dict[int, int]]:
+    """By slot, the finished blocks that fill its places, each with its rater."""
+    query = select(Place.slot_id, Block.id, Block.rater_id).join(Block, Place.block_id == Block.id)
+    found: dict[int, dict[int, int]] = defaultdict(dict)
+    for slot_id, block_id, rater_id in session.execute(
+        query.where(Place.plan_id == plan.id, Block.completed_at.is_not(None))
+    ):
+        found[slot_id][block_id] = rater_id
+    return found
+
+
+def _mark_unread(session: Session, plan: Plan, slots: list[SlotProgress]) -> None:
     """A prompt is lost while raters are free to take it but none of them reads its language."""
     has_link = exists().where(Invite.rater_id == Rater.id, Invite.revoked_at.is_(None))
-    active = session.scalars(select(Rater).where(has_link, ~Rater.excluded))
-    reads = {rater.id: rater.languages for rater in active if task in (rater.tasks or [task])}
-    for slot in slots if any(reads.values()) else ():
-        free = [own for rater_id, own in reads.items() if rater_id not in slot.raters]
-        unread = free and all(own and slot.language not in own for own in free)
-        if unread and not slot.settled and not slot.leased:
+    active = select(Rater.id, Rater.tasks, Rater.languages).where(has_link, ~Rater.excluded)
+    reads = {
+        rater_id: languages
+        for rater_id, tasks, languages in session.execute(active)
+        if not tasks or plan.task in tasks
+    }
+    if not any(reads.values()):
+        return
+    readers = {
+        language: {rater_id for rater_id, own in reads.items() if not own or language in own}
+        for language in {slot.language for slot in slots}
+    }
+    waiting = (slot for slot in slots if not slot.settled and not slot.leased)
+    doubtful = [slot for slot in waiting if len(readers[slot.language]) <= slot.finished]
+    finished = finished_blocks(session, plan) if any(slot.finished for slot in doubtful) else {}
+    for slot in doubtful:
+        done = set(finished.get(slot.id, {}).values())
+        if readers[slot.language] <= done and not reads.keys() <= done:
             slot.loss = f"no rater is left who reads its language, {slot.language}"
 
 
 def slot_progress(session: Session, plan: Plan) -> dict[int, list[SlotProgress]]:
     """Each wave's prompts, in the plan's order."""
-    query = (
-        select(Slot.wave, Prompt.key, Slot.size, Slot.loss, Slot.id, Slot.language)
-        .add_columns(Place.rater_id, Place.block_id, Place.free_at, Block.completed_at)
-        .select_from(Place)
-        .join(Slot, Place.slot_id == Slot.id)
-        .join(Prompt)
+    is_leased = Block.completed_at.is_(None) & (Place.free_at > utcnow())
+    places = (
+        select(
+            Place.slot_id,
+            func.count().label("places"),
+            func.count(Block.completed_at).label("finished"),
+            func.count(Place.block_id).filter(is_leased).label("leased"),
+        )
         .outerjoin(Block, Place.block_id == Block.id)
         .where(Place.plan_id == plan.id)
+        .group_by(Place.slot_id)
+        .subquery()
+    )
+    query = (
+        select(Slot.wave, Slot.id, Slot.size, Slot.loss, Slot.language)
+        .add_columns(places.c.places, places.c.finished, places.c.leased)
+        .join(places, places.c.slot_id == Slot.id)
         .order_by(Slot.wave, Slot.position)
     )
-    now = utcnow()
-    waves: dict[int, dict[str, SlotProgress]] = defaultdict(dict)
-    for wave, prompt, *about, rater_id, block_id, free_at, completed_at in session.execute(query):
-        if (slot := waves[wave].get(prompt)) is None:
-            slot = waves[wave][prompt] = SlotProgress(prompt, *about)
-        slot.places += 1
-        if completed_at:
-            slot.finished_blocks.append(block_id)
-            slot.raters.add(rater_id)
-        elif block_id and free_at and free_at > now:
-            slot.leased += 1
-    _mark_unread(session, plan.task, [slot for slots in waves.values() for slot in slots.values()])
-    return {wave: list(slots.values()) for wave, slots in waves.items()}
+    waves: dict[int, list[SlotProgress]] = defaultdict(list)
+    for wave, *about in session.execute(query).all():
+        waves[wave].append(SlotProgress(*about))
+    _mark_unread(session, plan, [slot for slots in waves.values() for slot in slots])
+    return dict(waves)
 
 
 def looks_reached(wave: Wave, slots: list[SlotProgress]) -> list[PlannedLook]:
@@ -93,7 +115,7 @@ def looks_reached(wave: Wave, slots: list[SlotProgress]) -> list[PlannedLook]:
 def losses(session: Session, plan: Plan, waves: dict[int, list[SlotProgress]]) -> dict[str, str]:
     """Prompts with an image that could not be rated, and why."""
     # Found first, in one pass, since reaching each judgment from the plan takes ten times as long.
-    flags = select(Judgment.item_id, Judgment.flag).where(Judgment.flag != "", is_latest_of_item())
+    flags = select(Judgment.item_id, Judgment.flag).where(is_flagged(), is_latest_of_item())
     few = flags.cte().prefix_with("MATERIALIZED")
     flagged = (
         select(Prompt.key, few.c.flag)
@@ -105,18 +127,26 @@ def losses(session: Session, plan: Plan, waves: dict[int, list[SlotProgress]]) -
         .where(Place.plan_id == plan.id)
     )
     found = {key: f"an image was flagged as {flag}" for key, flag in session.execute(flagged)}
-    found |= {slot.prompt: slot.loss for wave in waves.values() for slot in wave if slot.loss}
+    if lost := {slot.id: slot.loss for wave in waves.values() for slot in wave if slot.loss}:
+        named = select(Slot.id, Prompt.key).join(Prompt).where(Slot.plan_id == plan.id)
+        keys = dict(session.execute(named).all())
+        found |= {keys[slot_id]: why for slot_id, why in lost.items()}
     return dict(sorted(found.items()))
 
 
 def measured_pace(session: Session, task: str = "score") -> float | None:
-    """Median seconds per screen over the latest ratings, once there are enough."""
+    """Median seconds per screen over the latest blocks, once enough are timed."""
+    # Found through the blocks, or a task with few ratings would search all the others' for more.
+    answered = exists().where(Item.block_id == Block.id, Judgment.item_id == Item.id)
+    blocks = select(Block.id).where(Block.task == task, Block.purpose == "plan", answered)
+    items = select(Item.id).where(
+        Item.block_id.in_(blocks.order_by(Block.id.desc()).limit(_LATEST_BLOCKS))
+    )
     timed = select(Judgment.seconds).where(
-        Judgment.task == task,
-        Judgment.item_id.is_not(None),
+        Judgment.item_id.in_(items),
         Judgment.same_as_id.is_(None),
         Judgment.revision == 1,
         Judgment.seconds > 0,
     )
-    seconds = [s for s in session.scalars(timed.order_by(Judgment.id.desc()).limit(500)) if s]
+    seconds = [s for s in session.scalars(timed) if s]
     return median(seconds) if len(seconds) >= _ENOUGH_TIMED else None

@@ -8,6 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from annotate_app.errors import AnnotateError
+from annotate_app.study import tallies
 from db.base import utcnow
 from db.engine import Database
 
@@ -64,3 +65,4 @@ def migrate(database: Database, folder: Path) -> None:
     with database.write() as session:
         config.attributes["connection"] = session.connection()
         command.upgrade(config, "head")
+        tallies.recount(session)

@@ -1,15 +1,13 @@
 """Where a study stands."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
 from annotate_app.errors import count, duration
-from annotate_app.study import progress
+from annotate_app.study import progress, tallies
 from annotate_app.study.design import Design, design_of
 from annotate_app.study.folder import Study
 from annotate_app.study.tasks import TASKS
@@ -18,14 +16,16 @@ from db.models import (
     Event,
     Image,
     Invite,
-    Judge,
+    JudgeFailure,
     JudgeScore,
     Judgment,
     Plan,
     Prompt,
     Rater,
+    Run,
     Slot,
     System,
+    Trajectory,
 )
 
 
@@ -98,38 +98,24 @@ class Status:
 
 
 def _systems(session: Session) -> list[SystemStatus]:
-    judged = exists().where(
-        JudgeScore.judge_id.in_(select(Judge.id)), JudgeScore.image_id == Image.id
-    )
-    rated = exists().where(Judgment.image_id == Image.id, Judgment.task == "score")
-    query = select(
-        System.name,
-        func.count(Image.file_sha256),
-        func.count().filter(judged),
-        func.count().filter(rated),
-    )
-    rows = session.execute(query.join(Image).group_by(System.id).order_by(System.id))
-    return [SystemStatus(*row) for row in rows]
+    counts = tallies.of_systems(session)
+    names = session.execute(select(System.id, System.name).order_by(System.id))
+    return [
+        SystemStatus(name, own.images, own.judged, own.rated)
+        for id_, name in names
+        if (own := counts.get(id_))
+    ]
 
 
 def _raters(session: Session) -> list[RaterStatus]:
-    first = (Judgment.revision == 1) & Judgment.same_as_id.is_(None)
-    on_page = Judgment.item_id.is_not(None)
-    query = select(
-        Rater.name,
-        Rater.simulated,
-        Rater.excluded,
-        Rater.worker,
-        exists().where(Invite.rater_id == Rater.id, Invite.revoked_at.is_(None)),
-        func.count(Judgment.id).filter(first, on_page),
-        func.count(Judgment.id).filter(first, ~on_page),
-        func.coalesce(func.sum(Judgment.seconds).filter(Judgment.same_as_id.is_(None)), 0),
-        func.min(Judgment.created_at).filter(on_page),
-        func.max(Judgment.created_at).filter(on_page),
-    )
-    query = query.select_from(Rater).outerjoin(Judgment).group_by(Rater.id).order_by(Rater.id)
-    rows: Iterable[Sequence[Any]] = session.execute(query)
-    return [RaterStatus(*row) for row in rows]
+    counts, found = tallies.of_raters(session), []
+    has_link = exists().where(Invite.rater_id == Rater.id, Invite.revoked_at.is_(None))
+    query = select(Rater.id, Rater.name, Rater.simulated, Rater.excluded, Rater.worker, has_link)
+    for id_, name, simulated, excluded, worker, linked in session.execute(query.order_by(Rater.id)):
+        own = counts.get(id_, tallies.OfRater())
+        work = own.on_page, own.imported, own.seconds, own.first_seen, own.last_seen
+        found.append(RaterStatus(name, simulated, excluded, worker, linked, *work))
+    return found
 
 
 def _plan(session: Session, plan: Plan) -> PlanStatus:
@@ -146,7 +132,7 @@ def _plan(session: Session, plan: Plan) -> PlanStatus:
         prompts=len(slots),
         prompts_complete=sum(slot.complete for slot in slots),
         blocks=sum(slot.places for slot in slots),
-        blocks_complete=sum(len(slot.finished_blocks) for slot in slots),
+        blocks_complete=sum(slot.finished for slot in slots),
         blocks_leased=sum(slot.leased for slot in slots),
         items_left=items_left,
         seconds_left=None if pace is None else pace * items_left,
@@ -168,10 +154,10 @@ def status(study: Study) -> Status:
 
 def fingerprint(study: Study) -> tuple[object, ...]:
     """Differs whenever a report might."""
+    marks = [
+        *(select(func.max(t.id)) for t in (Judgment, Event, Adjudication, Invite, Image, Run)),
+        *(select(func.count()).select_from(t) for t in (JudgeScore, JudgeFailure, Trajectory)),
+        *(select(func.count(column)) for column in (Invite.revoked_at, Slot.loss)),
+    ]
     with study.db.read() as session:
-        newest = [
-            session.scalar(select(func.max(model.id)))
-            for model in (Judgment, Event, Adjudication, Invite)
-        ]
-        lost = session.scalar(select(func.count(Slot.loss)))
-    return study.settings, *newest, lost
+        return study.settings, *map(session.scalar, marks)

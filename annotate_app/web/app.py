@@ -19,6 +19,7 @@ from annotate_app.study.recording import Refused
 from annotate_app.web import entrance, rating_api
 from annotate_app.web.access import PATHS, Access, Role
 from annotate_app.web.gate import Gate
+from annotate_app.web.tallying import tallying
 from db.models import File
 
 _HERE = Path(__file__).parent
@@ -73,7 +74,7 @@ def _explain_errors(app: FastAPI) -> None:
 
 
 def create_app(study: Study, address: str, *, dashboard: bool = True) -> FastAPI:
-    app, access = FastAPI(openapi_url=None), Access(study)
+    app, access = FastAPI(openapi_url=None, lifespan=lambda _: tallying(study)), Access(study)
     app.add_middleware(Gate, access=access)
     _explain_errors(app)
 

@@ -6,7 +6,7 @@ from sqlalchemy import select, update
 
 from annotate_app.formats.options import Progress, no_progress
 from annotate_app.records import Batch
-from annotate_app.study import files
+from annotate_app.study import files, tallies
 from annotate_app.study.folder import Study
 from annotate_app.study.importing.context import Context, ImportRules, ImportSummary
 from annotate_app.study.importing.images import import_images, name_gaps
@@ -89,7 +89,8 @@ def import_batch(
         if rules.dry_run:
             session.rollback()
         else:
-            _copy_all(copies, progress)
             if counts := +(context.summary.added + context.summary.changed):
                 session.add(Event(kind="imported", details=dict(counts)))
+            tallies.recount(session)
+            _copy_all(copies, progress)
     return context.summary

@@ -1,0 +1,35 @@
+"""An open dashboard notices what a command stores meanwhile."""
+
+from annotate_app.api.live import LiveFindings
+from tests.helpers import Rater, cli, invoke, write
+from tests.loop.scripted import error
+from tests.loop.test_chat_judge import flags, honest
+
+
+def test_a_judges_failures_and_scores_show(database, study, serve):
+    live, working = LiveFindings(study), []
+    server = serve(lambda request: honest(request) if working else error(400, "No."))
+    assert live.get() is live.get()
+    invoke("judge", study.folder, *flags(server))
+    assert any("chat failed on" in line for line in live.get().findings["warnings"])
+    working.append(True)
+    cli("judge", study.folder, *flags(server))
+    assert live.get().findings["systems"][0]["judges"]["chat"]["n"] == 4
+
+
+def test_searches_show(database, study, tmp_path):
+    live, corpus = LiveFindings(study), write(tmp_path / "corpus/a.txt", "A request").parent
+    for prompts in (1, 4):
+        blind = "--mode", "blind", "--corpus", corpus, "--prompts", prompts
+        cli("reason", study.folder, "--system", "heron", *blind)
+        assert [one["rate"]["n"] for one in live.get().findings["search_rates"]] == [prompts]
+
+
+def test_a_loss_by_a_revoked_link_shows(database, study):
+    cli("plan", study.folder)
+    cli("invite", study.folder, "ann", "--languages", "en")
+    Rater(study, "li")
+    live = LiveFindings(study)
+    assert not live.get().findings["plan"]["losses"]
+    cli("revoke", study.folder, "li")
+    assert list(live.get().findings["plan"]["losses"]) == ["p2"]
