@@ -372,3 +372,27 @@ def test_a_ruling_is_stored_beside_the_answers_and_changes_no_figure(database, s
     assert findings(study.folder) == before | {"adjudication": {"rows": 1, "flags": 1}}
     assert exported(study.folder) == ratings
     assert [line["ruling"] for line in export(study, "adjudications")] == ["dismissed", "2.5"]
+
+
+def test_a_dispute_is_shown_with_the_references_that_its_raters_saw(database, study, tmp_path):
+    add_retrievals(study)
+    cli("plan", study.folder, "--references", "pooled")
+    seen = {}
+    for value, rater in ((0, Rater(study, "ann")), (3, Rater(study, "bob"))):
+        while block := rater.claim():
+            rater.finish(block, lambda prompt, system, value=value: value)
+            seen[rater.sees(block["items"][0])[0]] = [one["text"] for one in block["references"]]
+    cli("plan", study.folder, "--replace", "--references", "benchmark")
+    lines = ["prompt_id,system,rater,criterion,score"]
+    lines += [f"p1,heron,{name},image_quality,{score}" for name, score in (("cy", 0), ("dee", 3))]
+    cli("import", study.folder, write(tmp_path / "ratings.csv", "\n".join(lines)))
+    with study.db.read() as session:
+        beside = {
+            case.image[:2]: adjudication.evidence_for(session, case)[1]
+            for case in adjudication.cases(study, session)
+        }
+    for prompt, texts in seen.items():
+        assert [text for _, text, _ in beside[prompt, TUNED]] == texts
+    titles = ["A flag", "Colours", *[adjudication.RETRIEVED] * 2]
+    assert [title for title, _, _ in beside["p1", BASE]] == titles
+    assert beside["p1", "heron"] == beside["p1", BASE][:2]

@@ -3,19 +3,23 @@ and enters no estimate: the owner is not blind, and is not one of the panel."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import chain
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotate_app.errors import AnnotateError, listing
 from annotate_app.records import NOT_APPLICABLE, SCORED, ImageKey
+from annotate_app.study import sampling
 from annotate_app.study.folder import Study
 from db.models import (
     Adjudication,
     Answer,
+    Block,
     Criterion,
     File,
     Image,
+    Item,
     Judgment,
     Prompt,
     Rater,
@@ -25,6 +29,7 @@ from db.models import (
 from db.queries import is_flagged, is_latest
 
 FLAG_RULINGS = ("upheld", "dismissed")
+RETRIEVED = "Found by search, may be wrong"
 _DISPUTED = 0.5  # of the scale's range, between the lowest and the highest answer
 
 
@@ -103,14 +108,25 @@ def cases(study: Study, session: Session) -> list[Case]:
 def evidence_for(
     session: Session, case: Case
 ) -> tuple[str | None, list[tuple[str, str, str | None]]]:
-    """The image's stored path, and the title, text and path of the benchmark's references."""
+    """The image's stored path, and the title, text and path of each reference that its raters saw.
+
+    For imported ratings that is not known, and the benchmark's references stand in.
+    """
     image = session.get_one(Image, case.image_id)
-    own = select(Reference.title, Reference.text, File.path).outerjoin(File)
-    own = own.where(
-        Reference.prompt_id == image.prompt_id, Reference.system_id.is_(None), ~Reference.retired
-    )
-    path = session.scalar(select(File.path).filter_by(sha256=image.file_sha256))
-    return path, [(a, b, c) for a, b, c in session.execute(own.order_by(Reference.position))]
+    blocks = select(Block.reference_ids).join(Item).join(Judgment).order_by(Block.id)
+    shown = session.scalars(blocks.where(Judgment.image_id == image.id, Judgment.task == "score"))
+    benchmark = sampling.showable_references(session, image.prompt_id)[image.prompt_id][None]
+    lists = shown.all() or [[one.id for one in benchmark.values()]]
+
+    def path(sha256: str | None) -> str | None:
+        return session.scalar(select(File.path).filter_by(sha256=sha256))
+
+    references = (session.get_one(Reference, id_) for id_ in dict.fromkeys(chain(*lists)))
+    return path(image.file_sha256), [
+        # A retrieved reference's title could tell whose search found it.
+        (RETRIEVED if one.system_id else one.title, one.text, path(one.file_sha256))
+        for one in references
+    ]
 
 
 def rulings(study: Study, case: Case) -> list[str]:
