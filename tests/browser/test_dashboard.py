@@ -26,6 +26,7 @@ def test_the_dashboard_shows_the_reports_own_figures(demo, tmp_path, serve):
         audit = open_tab(page, "Audit")
         expect(audit).to_contain_text("Judge inflated")
         expect(audit).to_contain_text(f"+{report['contrasts'][0]['human_gain']['value']:.1f}")
+        expect(audit).to_contain_text("Searched (%)")
         exhibits = open_tab(page, "Disagreements")
         expect(exhibits.locator(".exhibit img")).to_have_count(8)
         page.get_by_role("button", name="Next").click()
@@ -45,6 +46,7 @@ def test_gains_stay_sealed_until_a_look_and_names_stay_text(tmp_path, serve):
         expect(audit).to_contain_text("stay hidden until")
         expect(audit).to_contain_text(f"a → {NASTY}")
         expect(audit).not_to_contain_text("83.3")
+        expect(audit).not_to_contain_text("Retrieval")
         assert page.locator("img[src=x]").count() == 0
 
 

@@ -50,7 +50,7 @@ def compose(findings: Json, thumbnail: detail.Thumbnails) -> Document:
         "Knowledge boundary": boundary.boundary(findings),
         "Checklists": reviews.checklist(findings),
         "Side by side": reviews.side_by_side(findings),
-        "Retrieval": [*reviews.search_rates(findings), *reviews.retrieval(findings)],
+        "Retrieval": reviews.searches(findings),
         "Raters": quality.raters(findings),
         "Scores": detail.systems(findings),
         "Methods": [Text(methods.paragraph(findings), "quote")],

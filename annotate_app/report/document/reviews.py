@@ -215,4 +215,12 @@ def search_rates(findings: Json) -> list[Block]:
         for one in findings["search_rates"]
     ]
     caption = "The share of prompts for which each system searched, with 95% intervals."
-    return [Table("search_rates", caption, ["System", "Prompts", "Searched (%)"], rows)]
+    return (
+        [Table("search_rates", caption, ["System", "Prompts", "Searched (%)"], rows)]
+        if rows
+        else []
+    )
+
+
+def searches(findings: Json) -> list[Block]:
+    return [*search_rates(findings), *retrieval(findings)]

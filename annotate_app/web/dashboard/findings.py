@@ -25,7 +25,7 @@ def _agreement(findings: Json) -> list[Block]:
 
 
 def _audit(findings: Json) -> list[Block]:
-    retrieval = _titled("Retrieval", reviews.retrieval(findings))
+    retrieval = _titled("Retrieval", reviews.searches(findings))
     if findings["plan"] and not any(c["look"]["number"] for c in findings["contrasts"]):
         sealed = (
             "The gains that raters see stay hidden until the plan's first look that is large "
