@@ -50,10 +50,7 @@ class Picture:
 
     def _read(self, use: Callable[[bytes], _Value]) -> _Value:
         try:
-            content = pictures.read_bytes(self.path)
-            if hashlib.sha256(content).hexdigest() != self.sha256:
-                raise pictures.Unreadable("changed since it was stored")
-            return use(content)
+            return use(files.read_stored(self.path, self.sha256))
         except FileNotFoundError:
             raise Failure(f"the file {self.path.name} is missing") from None
         except pictures.Unreadable as error:

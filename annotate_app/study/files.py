@@ -88,14 +88,19 @@ def copy_in(source: Path, target: Path, sha256: str) -> None:
     write(target, content)
 
 
+def read_stored(path: Path, sha256: str) -> bytes:
+    content = pictures.read_bytes(path)
+    if hashlib.sha256(content).hexdigest() != sha256:
+        raise pictures.Unreadable("changed since it was stored")
+    return content
+
+
 def blind_png(folder: Path, file: File) -> bytes:
     """The picture in the one format that raters get. `cache/` may be deleted at any time."""
     cached = folder / "cache" / file.pixels[:2] / f"{file.pixels}.png"
     with suppress(FileNotFoundError):
         return cached.read_bytes()
-    content = pictures.read_bytes(folder / file.path)
-    if hashlib.sha256(content).hexdigest() != file.sha256:
-        raise pictures.Unreadable("changed since it was imported")
+    content = read_stored(folder / file.path, file.sha256)
     stream = io.BytesIO()
     pictures.decode(io.BytesIO(content)).save(stream, "PNG", compress_level=1)
     with suppress(OSError):  # a full disk costs only speed
