@@ -3,9 +3,11 @@
     python -m benchmarks.scale
 
 The corpus has 20,000 prompts, 280,000 images and a million judgments. Those are written straight
-into the database, as the finished blocks of 50 simulated raters, with one answer each.
+into the database, as the finished blocks of 50 simulated raters, with one answer each. So are a
+judge's scores on every row of every image.
 """
 
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -13,7 +15,7 @@ from statistics import median
 
 from sqlalchemy import text
 
-from annotate_app.study import assignment, invites, views
+from annotate_app.study import assignment, invites, tallies, views
 from annotate_app.study.folder import Study
 from annotate_app.study.recording import Submission, record
 from benchmarks.common import COMMAND, app, cost
@@ -36,6 +38,10 @@ HISTORY = [
     FROM items i JOIN blocks b ON b.id = i.block_id""",
     """INSERT INTO answers (judgment_id, criterion_id, question, state, value, note)
     SELECT id, 1, '', 'scored', 2, '' FROM judgments""",
+    "INSERT INTO judges (id, name, low, high, details) VALUES (1, 'simulated', 0, 3, '{}')",
+    """INSERT INTO judge_scores (judge_id, image_id, criterion_id, state, value, reason)
+    SELECT 1, i.id, c.id, 'scored', 2, '' FROM images i
+    JOIN criteria c ON c.prompt_id = i.prompt_id OR c.kind = 'generic' AND c.prompt_id IS NULL""",
 ]
 
 
@@ -78,6 +84,7 @@ def claims(root: Path) -> None:
             session.execute(text("PRAGMA cache_size = -500000"))
             for statement in HISTORY:
                 session.execute(text(statement))
+            tallies.recount(session)
             print(f"{session.scalar(text('SELECT count(*) FROM judgments')):,} judgments")
         large.close()
         raters = {
@@ -93,13 +100,23 @@ def claims(root: Path) -> None:
         print(
             f"{step}: {small:.1f} ms on the demo, {big:.1f} ms on the corpus, ratio {big / small:.2f}"
         )
-    for label, arguments in {
-        "--help": ["--help"],
-        "status, demo": ["status", root / "demo"],
-        "status, corpus": ["status", corpus],
-    }.items():
+    start_ups(root / "demo", corpus)
+
+
+def start_ups(demo: Path, corpus: Path) -> None:
+    """Whole commands, in turns, beside a program that only imports what opening a study takes."""
+    commands = {
+        "imports alone": [sys.executable, "-c", "import sqlalchemy.orm, pydantic.main"],
+        "--help": [COMMAND, "--help"],
+        "status, demo": [COMMAND, "status", demo],
+        "status, corpus": [COMMAND, "status", corpus],
+    }
+    rounds = [[cost(*command)[0] for command in commands.values()] for _ in range(21)]
+    times = dict(zip(commands, zip(*rounds, strict=True), strict=True))
+    for label, own in times.items():
+        ratio = median(own) / median(times["imports alone"])
         print(
-            f"{label}: {median(cost(COMMAND, *arguments)[0] for _ in range(3)):.2f} s", flush=True
+            f"{label}: {median(own):.2f} s, at most {max(own):.2f}, ratio {ratio:.2f}", flush=True
         )
 
 
