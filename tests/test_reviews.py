@@ -396,3 +396,13 @@ def test_a_dispute_is_shown_with_the_references_that_its_raters_saw(database, st
     titles = ["A flag", "Colours", *[adjudication.RETRIEVED] * 2]
     assert [title for title, _, _ in beside["p1", BASE]] == titles
     assert beside["p1", "heron"] == beside["p1", BASE][:2]
+
+    for value, name in ((0, "ann"), (3, "bob")):
+        cli("exclude", study.folder, name, "--reason", "To leave only those who saw less")
+        Rater(study, f"new-{name}").work(score=lambda prompt, system, value=value: value)
+    cli("plan", study.folder, "--task", "compare", "--references", "pooled")
+    do_all(study, ["eve"], lambda *_: {"value": 1})
+    with study.db.read() as session:
+        for case in adjudication.cases(study, session):
+            found = adjudication.evidence_for(session, case)[1]
+            assert adjudication.RETRIEVED not in [title for title, _, _ in found]

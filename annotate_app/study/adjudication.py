@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import chain
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from annotate_app.errors import AnnotateError, listing
@@ -52,10 +52,13 @@ class Case:
         return f"{self.image_id}:{self.criterion_id or ''}"
 
 
+def _counted() -> tuple[ColumnElement[bool], ...]:
+    return Judgment.task == "score", Judgment.same_as_id.is_(None), ~Rater.excluded, is_latest()
+
+
 def cases(study: Study, session: Session) -> list[Case]:
     """Open ones first. A settled case stays listed even if its raters have since agreed."""
-    counts = Judgment.task == "score", Judgment.same_as_id.is_(None), ~Rater.excluded, is_latest()
-    scale = study.protocol.scale
+    counts, scale = _counted(), study.protocol.scale
     scored = select(Judgment.image_id, Answer.criterion_id).join(Answer).join(Rater).where(*counts)
     scored = scored.where(Answer.state == SCORED, Judgment.flag == "")
     spread = func.max(Answer.value) - func.min(Answer.value)
@@ -113,8 +116,9 @@ def evidence_for(
     For imported ratings that is not known, and the benchmark's references stand in.
     """
     image = session.get_one(Image, case.image_id)
-    blocks = select(Block.reference_ids).join(Item).join(Judgment).order_by(Block.id)
-    shown = session.scalars(blocks.where(Judgment.image_id == image.id, Judgment.task == "score"))
+    blocks = select(Block.reference_ids).join(Item).join(Judgment)
+    blocks = blocks.join(Rater, Judgment.rater_id == Rater.id).order_by(Block.id)
+    shown = session.scalars(blocks.where(Judgment.image_id == image.id, *_counted()))
     benchmark = sampling.showable_references(session, image.prompt_id)[image.prompt_id][None]
     lists = shown.all() or [[one.id for one in benchmark.values()]]
 
