@@ -31,6 +31,13 @@ def _sessions(engine: Engine, first: str | None, **options: Any) -> sessionmaker
     return make
 
 
+def refresh_statistics(session: Session, *tables: str) -> None:
+    """After many new rows. PostgreSQL gets to it only some time after the commit, and until then
+    plans as if they were few, which can make a query of a second take hours."""
+    if session.get_bind().dialect.name == "postgresql":
+        session.execute(text(f"ANALYZE {', '.join(tables)}"))
+
+
 class Database:
     """Readers see one snapshot. Writers take turns, across threads and processes."""
 

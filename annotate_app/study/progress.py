@@ -135,15 +135,12 @@ def losses(session: Session, plan: Plan, waves: dict[int, list[SlotProgress]]) -
 
 
 def measured_pace(session: Session, task: str = "score") -> float | None:
-    """Median seconds per screen over the latest blocks, once enough are timed."""
+    """Median seconds per screen over the latest finished blocks, once enough are timed."""
     # Found through the blocks, or a task with few ratings would search all the others' for more.
-    answered = exists().where(Item.block_id == Block.id, Judgment.item_id == Item.id)
-    blocks = select(Block.id).where(Block.task == task, Block.purpose == "plan", answered)
-    items = select(Item.id).where(
-        Item.block_id.in_(blocks.order_by(Block.id.desc()).limit(_LATEST_BLOCKS))
-    )
+    blocks = select(Block.id).filter_by(task=task, purpose="plan").order_by(Block.id.desc())
+    latest = session.scalars(blocks.where(Block.completed_at.is_not(None)).limit(_LATEST_BLOCKS))
     timed = select(Judgment.seconds).where(
-        Judgment.item_id.in_(items),
+        Judgment.item_id.in_(select(Item.id).where(Item.block_id.in_(latest.all()))),
         Judgment.same_as_id.is_(None),
         Judgment.revision == 1,
         Judgment.seconds > 0,

@@ -13,6 +13,7 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, delete, exists, func, insert, literal_column, select, update
 from sqlalchemy.orm import Mapped, Session, aliased
 
+from db.engine import refresh_statistics
 from db.models import Image, Judge, JudgeScore, Judgment, RaterTally, SystemTally
 
 
@@ -134,6 +135,7 @@ def catch_up(session: Session) -> None:
 
 def recount(session: Session) -> None:
     """Count afresh the images that have a file, and those that are judged."""
+    refresh_statistics(session, *(t.__tablename__ for t in (Image, Judge, JudgeScore, Judgment)))
     systems = of_systems(session)
     query = select(
         Image.system_id, func.count(Image.file_sha256), func.count().filter(_is_judged())

@@ -15,7 +15,7 @@ from annotate_app.errors import AnnotateError, count
 from annotate_app.formats.options import Progress, no_progress
 from annotate_app.study import schema, settings
 from annotate_app.study.folder import DATABASE_FILE, Study, connect
-from db.engine import Database
+from db.engine import Database, refresh_statistics
 from db.models import Answer, Base, Block, File, Item, Judgment, Place
 
 _BATCH = 10_000
@@ -35,6 +35,7 @@ def _copy_tables(source: Session, target: Database, progress: Progress) -> None:
                 sequence = func.pg_get_serial_sequence(table.name, "id")
                 newest = select(func.coalesce(func.max(table.c.id), 0) + 1).scalar_subquery()
                 session.execute(select(func.setval(sequence, newest, False)))
+        refresh_statistics(session, *Base.metadata.tables)
 
 
 def move(study: Study, url: str, progress: Progress = no_progress) -> Path:
