@@ -1,13 +1,15 @@
 """`status` is exact whenever its tallies were last brought up to date, and does not slow down."""
 
+import os
 import random
 import shutil
+import signal
 
 import pytest
 from alembic import command
 from alembic.config import Config
 from fastapi.testclient import TestClient
-from sqlalchemy import event
+from sqlalchemy import event, text
 from sqlalchemy.exc import OperationalError
 
 from annotate_app.study import progress, schema, tallies
@@ -15,9 +17,10 @@ from annotate_app.study.folder import URL_VARIABLE, Study
 from annotate_app.study.status import status
 from annotate_app.web import tallying
 from annotate_app.web.app import create_app
+from db import models
 from tests.counting import assert_counts_are_exact
 from tests.helpers import SYSTEMS, Rater, cli, make_study, paint, read_csv, set_gold, write
-from tests.processes import wait_until
+from tests.processes import free_port, start, status_of, wait_until
 
 SCORES = "prompt_id,system,kind,rater,criterion,score,seconds\n"
 
@@ -122,8 +125,46 @@ def test_a_moved_study_goes_on_counting(half_tallied, postgres):
     half_tallied.close()
     cli("move", half_tallied.folder, "--to", postgres.new_database())
     with Study(half_tallied.folder) as moved:
+        assert {"places", "items", "answers"} <= tables_with_statistics(moved)
         assert Rater(moved, "ann").work()
         assert_counts_are_exact(moved)
+
+
+def tables_with_statistics(study):
+    with study.db.read() as session:
+        return set(session.scalars(text("SELECT tablename FROM pg_stats")))
+
+
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+def test_postgres_knows_how_much_an_import_brought(database, study):
+    """Without that, counting the judged images of a large import reads all scores for each."""
+    assert {"images", "judge_scores"} <= tables_with_statistics(study)
+
+
+def test_scores_count_for_a_system_that_has_no_tally_yet(database, study):
+    with study.db.write() as session:
+        session.add(system := models.System(name="heron"))
+        session.flush()
+        session.add(image := models.Image(prompt_id=1, system_id=system.id, sample=""))
+        session.flush()
+        for criterion_id in (1, 2):
+            tallies.note_judged(session, image.id)
+            ids = {"judge_id": 1, "image_id": image.id, "criterion_id": criterion_id}
+            session.add(models.JudgeScore(**ids, state="scored", value=1, reason=""))
+    assert status(study).systems[-1].judged == 1
+
+
+def test_ctrl_c_stops_a_server_whose_tallies_wait_for_an_import(database, half_tallied, tmp_path):
+    folder, port = half_tallied.folder, free_port()
+    with half_tallied.db.write():
+        server = start(tmp_path / "log", "serve", folder, "--raters-only", "--port", port)
+        try:
+            wait_until(lambda: status_of(f"http://127.0.0.1:{port}/health"))
+            os.kill(server.pid, signal.SIGINT)
+            server.join(25)  # after 30 s SQLite would give up the wait by itself
+            assert server.exitcode == 0
+        finally:
+            server.kill()
 
 
 def test_the_server_keeps_up_and_outlives_a_failed_try(database, half_tallied, monkeypatch, caplog):
@@ -167,6 +208,10 @@ def test_the_pace_is_of_the_tasks_latest_blocks(database, tmp_path, monkeypatch)
         for seconds in [100] * 15 + [10] * 10:
             for item in (block := ann.claim())["items"]:
                 ann.submit(block, item, seconds=seconds)
+        set_gold(study, {"p0": "practice"}, lambda prompt: 1)
+        bob = Rater(study, "bob")
+        for item in (practice := bob.claim())["items"]:
+            bob.submit(practice, item)
         ann.claim(ann.claim())  # fetched ahead, and not answered
         plans = status(study).plans
     assert plans["score"].seconds_left == 10 * plans["score"].items_left

@@ -1,7 +1,7 @@
 """While serving, add new ratings to the tallies. It is done apart from them, so it can fail none."""
 
-import asyncio
 import logging
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -22,19 +22,21 @@ def _catch_up(study: Study) -> None:
         tallies.catch_up(session)
 
 
-async def _keep_up(study: Study) -> None:
-    while True:
+def _keep_up(study: Study, stopped: threading.Event) -> None:
+    while not stopped.is_set():
         try:
-            await asyncio.to_thread(_catch_up, study)
+            _catch_up(study)
         except SQLAlchemyError as error:
             _log.warning("Will update the tallies later: %s", getattr(error, "orig", error))
-        await asyncio.sleep(EVERY_SECONDS)
+        stopped.wait(EVERY_SECONDS)
 
 
 @asynccontextmanager
 async def tallying(study: Study) -> AsyncIterator[None]:
-    task = asyncio.create_task(_keep_up(study))
+    """The thread is a daemon, so that its wait for a long import does not hold up Ctrl+C."""
+    stopped = threading.Event()
+    threading.Thread(target=_keep_up, args=(study, stopped), name="tallies", daemon=True).start()
     try:
         yield
     finally:
-        task.cancel()
+        stopped.set()

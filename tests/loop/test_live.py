@@ -3,18 +3,18 @@
 from annotate_app.api.live import LiveFindings
 from tests.helpers import Rater, cli, invoke, write
 from tests.loop.scripted import error
-from tests.loop.test_chat_judge import flags, honest
+from tests.loop.test_chat_judge import flags, honest, which
 
 
 def test_a_judges_failures_and_scores_show(database, study, serve):
-    live, working = LiveFindings(study), []
-    server = serve(lambda request: honest(request) if working else error(400, "No."))
+    live = LiveFindings(study)
+    server = serve(lambda request: error(400) if which(request)[0] == 2 else honest(request))
+    for prompts in (1, 2):
+        cli("judge", study.folder, *flags(server), "--prompts", prompts)
+        assert live.get().findings["systems"][0]["judges"]["chat"]["n"] == prompts
+    invoke("judge", study.folder, *flags(server), "--prompts", 3)
+    assert any("chat failed on 2" in line for line in live.get().findings["warnings"])
     assert live.get() is live.get()
-    invoke("judge", study.folder, *flags(server))
-    assert any("chat failed on" in line for line in live.get().findings["warnings"])
-    working.append(True)
-    cli("judge", study.folder, *flags(server))
-    assert live.get().findings["systems"][0]["judges"]["chat"]["n"] == 4
 
 
 def test_searches_show(database, study, tmp_path):
