@@ -14,13 +14,15 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
 from benchmarks import potato
 from benchmarks.common import app, served
 
 LIMIT_MS = 60
 SYSTEMS = 3
+TURNS = 50
+VIEWPORT = {"width": 1440, "height": 900}
 THINK_MS = 300  # between filling the rows and submitting: far quicker than any person
 CHECKLIST = [f"Checklist item {number}" for number in range(1, 6)]
 GENERIC = ["Faithfulness", "Aesthetics", "Artifacts", "Text"]
@@ -100,23 +102,37 @@ def make_study(root: Path, prompts: int) -> Path:
     return study
 
 
-def measure(page: Page, study: Path, images: int) -> tuple[list[float], list[str]]:
+def join(browser: Browser, study: Path, address: str, rater: str) -> Page:
+    page = browser.new_page(viewport=VIEWPORT)
+    start_clock(page, "[data-testid=image]", "Enter")
+    page.goto(app("invite", study, rater, "--base-url", address).split()[-1])
+    page.get_by_role("button", name="Start").click()
+    page.wait_for_selector("[data-testid=image][data-state=ready]")
+    return page
+
+
+def rate(page: Page) -> float:
+    page.keyboard.type("0q1w2e312")
+    return timed_press(page, "Enter")
+
+
+def measure(page: Page, images: int) -> tuple[list[float], list[str]]:
     """Each image's time, and the page's memory early and late."""
     devtools, times, memory = page.context.new_cdp_session(page), [], []
-    start_clock(page, "[data-testid=image]", "Enter")
-    with served(study) as address:
-        page.goto(app("invite", study, "benchmark", "--base-url", address).split()[-1])
-        page.get_by_role("button", name="Start").click()
-        page.wait_for_selector("[data-testid=image][data-state=ready]")
-        for number in range(1, images + 1):
-            page.keyboard.type("0q1w2e312")
-            times.append(timed_press(page, "Enter"))
-            if number in (min(250, images // 2), images):
-                devtools.send("HeapProfiler.collectGarbage")
-                heap = devtools.send("Runtime.getHeapUsage")["usedSize"] / 2**20
-                nodes = devtools.send("Memory.getDOMCounters")["nodes"]
-                memory.append(f"{heap:.1f} MB and {nodes} nodes at image {number}")
+    for number in range(1, images + 1):
+        times.append(rate(page))
+        if number in (min(250, images // 2), images):
+            devtools.send("HeapProfiler.collectGarbage")
+            heap = devtools.send("Runtime.getHeapUsage")["usedSize"] / 2**20
+            nodes = devtools.send("Memory.getDOMCounters")["nodes"]
+            memory.append(f"{heap:.1f} MB and {nodes} nodes at image {number}")
     return times, memory
+
+
+def compare_ages(old: Page, new: Page) -> str:
+    """In turns, since the machine's speed drifts more over a run than the page's does."""
+    late, early = np.median([(rate(old), rate(new)) for _ in range(TURNS)], axis=0)
+    return f"its next {TURNS}: {late:.0f} ms; a new page's first {TURNS}, in turns: {early:.0f} ms"
 
 
 def measure_potato(page: Page, command: str, root: Path, images: list[Path]) -> list[float]:
@@ -140,18 +156,21 @@ def main() -> int:
     parser.add_argument("--potato")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        root, prompts = Path(scratch), options.images // SYSTEMS + 1
+        root, prompts = Path(scratch), (options.images + TURNS) // SYSTEMS + 1
         images = write_images(root / "media", prompts)
         study = make_study(root, prompts)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        viewport = {"width": 1440, "height": 900}
-        ours, memory = measure(browser.new_page(viewport=viewport), study, options.images)
+        with served(study) as address:
+            page = join(browser, study, address, "simulated-1")
+            ours, memory = measure(page, options.images)
+            ages = compare_ages(page, join(browser, study, address, "simulated-2"))
+            for context in browser.contexts:
+                context.close()
         describe("annotate-app", ours)
-        print(f"  first 25: {np.median(ours[:25]):.0f} ms; last 25: {np.median(ours[-25:]):.0f} ms")
-        print(f"  page memory: {'; '.join(memory)}")
+        print(f"  {ages}\n  page memory: {'; '.join(memory)}")
         if options.potato:
             theirs = measure_potato(
-                browser.new_page(viewport=viewport), options.potato, root, images[:31]
+                browser.new_page(viewport=VIEWPORT), options.potato, root, images[:31]
             )
             describe("Potato", theirs)
             print(f"Ratio of medians: {np.median(theirs) / np.median(ours):.1f}")
