@@ -3,12 +3,14 @@
 import pytest
 from sqlalchemy import select
 
+from annotate_app.study import tallies
 from annotate_app.study.status import status
 from db import models as m
 
 
 def assert_counts_are_exact(study):
     with study.db.read() as session:
+        assert tallies.are_right(session)
         images, judgments = (session.scalars(select(t)).all() for t in (m.Image, m.Judgment))
         judged = set(session.scalars(select(m.JudgeScore.image_id)))
         systems, raters = (

@@ -19,7 +19,7 @@ from annotate_app.web import tallying
 from annotate_app.web.app import create_app
 from db import models
 from tests.counting import assert_counts_are_exact
-from tests.helpers import SYSTEMS, Rater, cli, make_study, paint, read_csv, set_gold, write
+from tests.helpers import SYSTEMS, Rater, cli, make_study, paint, read_csv, refused, set_gold, write
 from tests.processes import free_port, start, status_of, wait_until
 
 SCORES = "prompt_id,system,kind,rater,criterion,score,seconds\n"
@@ -111,6 +111,24 @@ def test_a_study_from_before_the_tallies_gets_them_on_opening(database, half_tal
         command.downgrade(config, "0002")
     with Study(half_tallied.folder) as reopened:
         assert status(reopened) == before and not is_behind(reopened)
+
+
+def test_check_finds_any_wrong_tally_and_recount_mends_it(database, half_tallied):
+    faults = [
+        *(f"UPDATE system_tallies SET {n} = {n} + 1" for n in ("images", "judged", "rated")),
+        *(f"UPDATE rater_tallies SET {n} = {n} + 1" for n in ("on_page", "imported", "seconds")),
+        "UPDATE rater_tallies SET first_seen = NULL",
+        "UPDATE rater_tallies SET newest_judgment = newest_judgment + 1",
+        "DELETE FROM system_tallies",
+    ]
+    for fault in faults:
+        with half_tallied.db.write() as session:
+            session.execute(text(fault))
+        for _ in range(2):  # a plain check changes nothing
+            message = refused("check", half_tallied.folder)
+            assert "--recount" in message and "backup" not in message
+        assert "All is well" in cli("check", half_tallied.folder, "--recount")
+        assert_counts_are_exact(half_tallied)
 
 
 def test_a_backup_goes_on_counting(database, half_tallied, tmp_path, monkeypatch):

@@ -33,17 +33,26 @@ def backup(folder: Path, out: Path | None) -> None:
 
 @main.command()
 @study_argument
-def check(folder: Path) -> None:
+@click.option("--recount", is_flag=True, help="First count afresh the totals that status shows.")
+def check(folder: Path, recount: bool) -> None:
     """Verify the database and every image's hash."""
     from annotate_app.study import upkeep
 
-    found = upkeep.check(open_study(folder), common.progress)
+    study = open_study(folder)
+    if recount:
+        upkeep.recount(study)
+    found = upkeep.check(study, common.progress)
     for problem in found.problems:
         say(problem)
     if found.problems:
         raise AnnotateError(
             f"{count(len(found.problems), 'problem')}. For images, delete any changed file and "
             "import the source again. For the database, go back to a backup."
+        )
+    if not found.tallies_are_right:
+        raise AnnotateError(
+            "The totals that status and export time show differ from the stored images and "
+            "ratings. The report does not use them. To mend them, run check with --recount."
         )
     say(
         f"All is well: {count(found.judgments, 'judgment')} and {count(found.files, 'image file')}."

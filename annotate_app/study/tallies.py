@@ -6,8 +6,9 @@ Two changes escape that rule. An import can replace images and drop judges' scor
 `recount`. Judges' scores have no id, so whatever else adds some calls `note_judged`.
 """
 
+import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from sqlalchemy import ColumnElement, delete, exists, func, insert, literal_column, select, update
@@ -60,15 +61,22 @@ def of_systems(session: Session) -> dict[int, OfSystem]:
     found: dict[int, OfSystem] = defaultdict(OfSystem)
     for system_id, *counts in session.execute(select(SystemTally.__table__)):
         found[system_id] = OfSystem(*counts)
+    _add_images(session, found, _images_tallied(session))
+    _add_rated(session, found, _judgments_tallied(session))
+    return found
 
+
+def _add_images(session: Session, found: dict[int, OfSystem], tallied: int) -> None:
     system = _unindexed(Image.system_id)
     added = select(system, func.count(Image.file_sha256), func.max(Image.id))
-    added = added.where(Image.id > _images_tallied(session))
+    added = added.where(Image.id > tallied)
     for system_id, images, newest in session.execute(added.group_by(system)):
         found[system_id].images += images
         found[system_id].newest_image = newest
 
-    tallied, earlier = _judgments_tallied(session), aliased(Judgment)
+
+def _add_rated(session: Session, found: dict[int, OfSystem], tallied: int) -> None:
+    system, earlier = _unindexed(Image.system_id), aliased(Judgment)
     scored = select(Judgment.image_id).where(Judgment.id > tallied, Judgment.task == "score")
     before = exists().where(
         earlier.image_id == Image.id, earlier.task == "score", earlier.id <= tallied
@@ -76,15 +84,27 @@ def of_systems(session: Session) -> dict[int, OfSystem]:
     rated = select(system, func.count()).where(Image.id.in_(scored), ~before)
     for system_id, images in session.execute(rated.group_by(system)):
         found[system_id].rated += images
-    return found
+
+
+def _count_images(session: Session, found: dict[int, OfSystem]) -> None:
+    query = select(
+        Image.system_id, func.count(Image.file_sha256), func.count().filter(_is_judged())
+    )
+    for system_id, images, judged in session.execute(query.group_by(Image.system_id)):
+        found[system_id].images, found[system_id].judged = images, judged
 
 
 def of_raters(session: Session) -> dict[int, OfRater]:
-    """By rater id. A correction adds time and no rating; a copy for an identical image, neither."""
+    """By rater id."""
     found: dict[int, OfRater] = defaultdict(OfRater)
     for rater_id, *counts in session.execute(select(RaterTally.__table__)):
         found[rater_id] = OfRater(*counts)
+    _add_work(session, found, _judgments_tallied(session))
+    return found
 
+
+def _add_work(session: Session, found: dict[int, OfRater], tallied: int) -> None:
+    """A correction adds time and no rating; a copy for an identical image, neither."""
     rater = _unindexed(Judgment.rater_id)
     shown, on_page = Judgment.same_as_id.is_(None), Judgment.item_id.is_not(None)
     first = shown & (Judgment.revision == 1)
@@ -96,7 +116,7 @@ def of_raters(session: Session) -> dict[int, OfRater]:
         func.min(Judgment.created_at).filter(on_page),
         func.max(Judgment.created_at).filter(on_page),
         func.max(Judgment.id),
-    ).where(Judgment.id > _judgments_tallied(session))
+    ).where(Judgment.id > tallied)
     for rater_id, here, imported, seconds, start, end, newest in session.execute(
         added.group_by(rater)
     ):
@@ -107,7 +127,6 @@ def of_raters(session: Session) -> dict[int, OfRater]:
         own.first_seen = min(filter(None, (own.first_seen, start)), default=None)
         own.last_seen = max(filter(None, (own.last_seen, end)), default=None)
         own.newest_judgment = newest
-    return found
 
 
 def _store(session: Session, systems: dict[int, OfSystem]) -> None:
@@ -137,12 +156,34 @@ def recount(session: Session) -> None:
     """Count afresh the images that have a file, and those that are judged."""
     refresh_statistics(session, *(t.__tablename__ for t in (Image, Judge, JudgeScore, Judgment)))
     systems = of_systems(session)
-    query = select(
-        Image.system_id, func.count(Image.file_sha256), func.count().filter(_is_judged())
-    )
-    for system_id, images, judged in session.execute(query.group_by(Image.system_id)):
-        systems[system_id].images, systems[system_id].judged = images, judged
+    _count_images(session, systems)
     _store(session, systems)
+
+
+def rebuild(session: Session) -> None:
+    """Count everything afresh, trusting no stored tally."""
+    for table in (SystemTally, RaterTally):
+        session.connection().execute(delete(table))
+    recount(session)
+
+
+def _agree(one: OfRater, other: OfRater) -> bool:
+    """Seconds summed in another order can differ in their last digits."""
+    return math.isclose(one.seconds, other.seconds) and replace(one, seconds=other.seconds) == other
+
+
+def are_right(session: Session) -> bool:
+    """Whether reading every image and judgment gives the same counts."""
+    systems: dict[int, OfSystem] = defaultdict(OfSystem)
+    raters: dict[int, OfRater] = defaultdict(OfRater)
+    _add_images(session, systems, 0)
+    _add_rated(session, systems, 0)
+    _count_images(session, systems)
+    _add_work(session, raters, 0)
+    stored = of_raters(session)
+    return of_systems(session) == systems and all(
+        _agree(stored[id_], raters[id_]) for id_ in {*stored, *raters}
+    )
 
 
 def note_judged(session: Session, image_id: int) -> None:

@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 
 from annotate_app.errors import AnnotateError, count
 from annotate_app.formats.options import Progress, no_progress
-from annotate_app.study import schema, settings
+from annotate_app.study import schema, settings, tallies
 from annotate_app.study.folder import DATABASE_FILE, Study, connect
 from db.engine import Database, refresh_statistics
 from db.models import Answer, Base, Block, File, Item, Judgment, Place
@@ -122,6 +122,7 @@ class Checked:
     judgments: int = 0
     files: int = 0
     problems: list[str] = field(default_factory=list)
+    tallies_are_right: bool = True
 
 
 def _database_problems(study: Study, session: Session) -> list[str]:
@@ -159,6 +160,11 @@ def _database_problems(study: Study, session: Session) -> list[str]:
     return problems
 
 
+def recount(study: Study) -> None:
+    with study.db.write() as session:
+        tallies.rebuild(session)
+
+
 def check(study: Study, progress: Progress = no_progress) -> Checked:
     """Reads everything and changes nothing."""
     with study.db.read() as session:
@@ -166,6 +172,7 @@ def check(study: Study, progress: Progress = no_progress) -> Checked:
             session.scalar(select(func.count(Judgment.id))) or 0,
             0,
             _database_problems(study, session),
+            tallies.are_right(session),
         )
         files = session.execute(select(File.path, File.sha256).order_by(File.path)).all()
     for path, sha256 in progress(files, "Checking images"):
