@@ -1,9 +1,14 @@
 """Conditions that several queries must agree on."""
 
 from sqlalchemy import ColumnElement, exists, literal_column
-from sqlalchemy.orm import aliased
+from sqlalchemy.orm import Mapped, aliased
 
-from db.models import Judgment
+from db.models import Invite, Judgment
+
+
+def has_link(rater_id: int | Mapped[int]) -> ColumnElement[bool]:
+    """One that is not revoked."""
+    return exists().where(Invite.rater_id == rater_id, Invite.revoked_at.is_(None))
 
 
 def is_flagged() -> ColumnElement[bool]:

@@ -25,6 +25,7 @@ from db.models import (
     Prompt,
     Rater,
 )
+from db.queries import is_flagged
 
 _REPEAT_AFTER = 3  # blocks must lie between a block and its repeat
 _ANY_GOLD = select(GoldAnswer.image_id).limit(1)
@@ -147,7 +148,7 @@ def against_gold(
         .where(
             Judgment.task == use,
             Judgment.revision == 1,
-            Answer.id.is_not(None) | (Judgment.flag != ""),
+            Answer.id.is_not(None) | is_flagged(),
         )
     )
     if rater_id is not None:

@@ -11,7 +11,8 @@ from annotate_app.errors import AnnotateError
 from annotate_app.study.assignment import work_ahead
 from annotate_app.study.folder import Study
 from annotate_app.study.invites import digest, issue
-from db.models import Crowd, Event, Invite, Rater, utcnow
+from db.models import Crowd, Event, Rater, utcnow
+from db.queries import has_link
 
 
 class TurnedAway(Exception):
@@ -76,9 +77,7 @@ def admit(study: Study, token: str, worker: str, *, agreed: bool) -> Admission:
                 "Please open the study from Prolific, which adds it to the link.",
             )
         if rater := session.scalar(select(Rater).filter_by(worker=worker)):
-            if not session.scalar(
-                select(exists().where(Invite.rater_id == rater.id, Invite.revoked_at.is_(None)))
-            ):
+            if not session.scalar(select(has_link(rater.id))):
                 raise TurnedAway("Your access has ended", "Please message the study's owner.")
             return Admission(issue(session, rater.id))
 

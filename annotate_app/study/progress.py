@@ -4,12 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from statistics import median
 
-from sqlalchemy import exists, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotate_app.study.design import PlannedLook, Wave
-from db.models import Block, Invite, Item, Judgment, Place, Plan, Prompt, Rater, Slot, utcnow
-from db.queries import is_flagged, is_latest_of_item
+from db.models import Block, Item, Judgment, Place, Plan, Prompt, Rater, Slot, utcnow
+from db.queries import has_link, is_flagged, is_latest_of_item
 
 SECONDS_TO_LOOK, SECONDS_PER_ROW = 5, 2.5  # assumed until enough ratings are timed
 _ENOUGH_TIMED, _LATEST_BLOCKS = 20, 100
@@ -56,8 +56,8 @@ def finished_blocks(session: Session, plan: Plan) -> dict[int, dict[int, int]]:
 
 def _mark_unread(session: Session, plan: Plan, slots: list[SlotProgress]) -> None:
     """A prompt is lost while raters are free to take it but none of them reads its language."""
-    has_link = exists().where(Invite.rater_id == Rater.id, Invite.revoked_at.is_(None))
-    active = select(Rater.id, Rater.tasks, Rater.languages).where(has_link, ~Rater.excluded)
+    active = select(Rater.id, Rater.tasks, Rater.languages)
+    active = active.where(has_link(Rater.id), ~Rater.excluded)
     reads = {
         rater_id: languages
         for rater_id, tasks, languages in session.execute(active)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import exists, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from annotate_app.errors import count, duration
@@ -27,6 +27,7 @@ from db.models import (
     System,
     Trajectory,
 )
+from db.queries import has_link
 
 
 @dataclass(frozen=True)
@@ -109,9 +110,10 @@ def _systems(session: Session) -> list[SystemStatus]:
 
 def _raters(session: Session) -> list[RaterStatus]:
     counts, found = tallies.of_raters(session), []
-    has_link = exists().where(Invite.rater_id == Rater.id, Invite.revoked_at.is_(None))
-    query = select(Rater.id, Rater.name, Rater.simulated, Rater.excluded, Rater.worker, has_link)
-    for id_, name, simulated, excluded, worker, linked in session.execute(query.order_by(Rater.id)):
+    query = select(
+        Rater.id, Rater.name, Rater.simulated, Rater.excluded, Rater.worker, has_link(Rater.id)
+    ).order_by(Rater.id)
+    for id_, name, simulated, excluded, worker, linked in session.execute(query):
         own = counts.get(id_, tallies.OfRater())
         work = own.on_page, own.imported, own.seconds, own.first_seen, own.last_seen
         found.append(RaterStatus(name, simulated, excluded, worker, linked, *work))
