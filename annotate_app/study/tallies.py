@@ -61,18 +61,16 @@ def of_systems(session: Session) -> dict[int, OfSystem]:
     found: dict[int, OfSystem] = defaultdict(OfSystem)
     for system_id, *counts in session.execute(select(SystemTally.__table__)):
         found[system_id] = OfSystem(*counts)
-    _add_images(session, found, _images_tallied(session))
-    _add_rated(session, found, _judgments_tallied(session))
-    return found
 
-
-def _add_images(session: Session, found: dict[int, OfSystem], tallied: int) -> None:
     system = _unindexed(Image.system_id)
     added = select(system, func.count(Image.file_sha256), func.max(Image.id))
-    added = added.where(Image.id > tallied)
+    added = added.where(Image.id > _images_tallied(session))
     for system_id, images, newest in session.execute(added.group_by(system)):
         found[system_id].images += images
         found[system_id].newest_image = newest
+
+    _add_rated(session, found, _judgments_tallied(session))
+    return found
 
 
 def _add_rated(session: Session, found: dict[int, OfSystem], tallied: int) -> None:
@@ -88,10 +86,14 @@ def _add_rated(session: Session, found: dict[int, OfSystem], tallied: int) -> No
 
 def _count_images(session: Session, found: dict[int, OfSystem]) -> None:
     query = select(
-        Image.system_id, func.count(Image.file_sha256), func.count().filter(_is_judged())
+        Image.system_id,
+        func.count(Image.file_sha256),
+        func.count().filter(_is_judged()),
+        func.max(Image.id),
     )
-    for system_id, images, judged in session.execute(query.group_by(Image.system_id)):
-        found[system_id].images, found[system_id].judged = images, judged
+    for system_id, *counts in session.execute(query.group_by(Image.system_id)):
+        own = found[system_id]
+        own.images, own.judged, own.newest_image = counts
 
 
 def of_raters(session: Session) -> dict[int, OfRater]:
@@ -176,7 +178,6 @@ def are_right(session: Session) -> bool:
     """Whether reading every image and judgment gives the same counts."""
     systems: dict[int, OfSystem] = defaultdict(OfSystem)
     raters: dict[int, OfRater] = defaultdict(OfRater)
-    _add_images(session, systems, 0)
     _add_rated(session, systems, 0)
     _count_images(session, systems)
     _add_work(session, raters, 0)
