@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 from annotate_app.errors import AnnotateError
 
 if TYPE_CHECKING:
-    from annotate_app.api.auditing import audit
+    from annotate_app.api.audit import audit
     from annotate_app.report.result import Report
 
 __all__ = ["AnnotateError", "Report", "audit"]
 
 # Imported on first use, so that the command line starts without pandas.
-_HOMES = {"audit": "annotate_app.api.auditing", "Report": "annotate_app.report.result"}
+_HOMES = {"audit": "annotate_app.api.audit", "Report": "annotate_app.report.result"}
 
 
 def __getattr__(name: str) -> Any:

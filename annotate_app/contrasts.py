@@ -8,10 +8,10 @@ from typing import Any, Literal, NamedTuple
 from pydantic import Field, field_validator
 
 from annotate_app.errors import AnnotateError, suggest
-from annotate_app.yamlfile import Edited
+from annotate_app.yamlfile import StrictModel
 
 
-class SystemSettings(Edited):
+class SystemSettings(StrictModel):
     generator: str | None = None
     phase: int | None = None
     search: Literal["none", "blind", "reasoned"] = "none"

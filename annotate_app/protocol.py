@@ -9,12 +9,12 @@ from pydantic import Discriminator, Field, Tag, model_validator
 
 from annotate_app import yamlfile
 from annotate_app.errors import AnnotateError, suggest
-from annotate_app.yamlfile import Edited
+from annotate_app.yamlfile import StrictModel
 
 OVERALL = "overall"  # the criterion that scores an image as a whole, in place of the formula
 
 
-class Scale(Edited):
+class Scale(StrictModel):
     low: float
     high: float
     step: float = Field(default=1, gt=0)
@@ -40,7 +40,7 @@ class Scale(Edited):
         return self.low <= value <= self.high and math.isclose(steps, round(steps), abs_tol=1e-6)
 
 
-class Component(Edited):
+class Component(StrictModel):
     """One term of the overall score: a generic row, or the mean of a prompt's own rows."""
 
     source: Literal["checklist", "rubric"] | None = Field(default=None, alias="from")
@@ -59,7 +59,7 @@ class Component(Edited):
         return self
 
 
-class OverGroups(Edited):
+class OverGroups(StrictModel):
     """A system's score as the plain mean over groups of prompts, which a tag defines."""
 
     tag: str
@@ -76,7 +76,7 @@ Aggregate = Annotated[
 ]
 
 
-class Protocol(Edited):
+class Protocol(StrictModel):
     name: str = "custom"
     overall: str = "Overall score"
     scale: Scale

@@ -12,7 +12,7 @@ from annotate_app import limits, textfile
 from annotate_app.errors import AnnotateError, suggest
 
 
-class Edited(BaseModel):
+class StrictModel(BaseModel):
     """A section of a hand-edited file: a misspelt key is an error with a suggestion."""
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)

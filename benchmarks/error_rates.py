@@ -11,12 +11,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from annotate_app.stats import verdict
-from annotate_app.stats.assisted import assisted_mean, helper_correlation
 from annotate_app.stats.boundary import crossings
-from annotate_app.stats.design import LOOK_ALPHAS, look_sizes
 from annotate_app.stats.estimate import Mean, plain_mean
 from annotate_app.stats.favouritism import equate, favouritism
-from annotate_app.stats.raters import imbalance
+from annotate_app.stats.looks import LOOK_ALPHAS, look_sizes
+from annotate_app.stats.ppi import assisted_mean, helper_correlation
+from annotate_app.stats.rater_effects import imbalance
 from benchmarks.simulate import SCENARIOS, Draw, draw
 
 PAIR = [0, 1]  # phase0 and phase1

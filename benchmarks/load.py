@@ -15,8 +15,8 @@ from urllib.parse import urlsplit
 import numpy as np
 import uvloop
 
-from annotate_app.study import invites
-from annotate_app.study.folder import Study
+from annotate_app.study.folder import StudyFolder
+from annotate_app.study.raters import invites
 from benchmarks.common import app, served
 from benchmarks.corpus import write_corpus
 
@@ -70,7 +70,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = write_corpus(Path(scratch), prompts=PROMPTS, systems=6)
         app("plan", folder, "--prompts", PROMPTS)
-        with Study(folder) as study:
+        with StudyFolder(folder) as study:
             tokens = invites.invite(
                 study, [f"simulated-{n}" for n in range(RATERS)], simulated=True
             )

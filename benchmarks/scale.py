@@ -15,12 +15,14 @@ from statistics import median
 
 from sqlalchemy import text
 
-from annotate_app.study import assignment, invites, tallies, views
-from annotate_app.study.folder import Study
-from annotate_app.study.recording import Submission, record
+from annotate_app.db.models import utcnow
+from annotate_app.study import tallies
+from annotate_app.study.folder import StudyFolder
+from annotate_app.study.raters import invites
+from annotate_app.study.rating import assignment, page_data
+from annotate_app.study.rating.submissions import Submission, record
 from benchmarks.common import COMMAND, app, cost
 from benchmarks.corpus import write_corpus, write_source
-from db.models import utcnow
 
 PROMPTS, SYSTEMS, RATERS, FINISHED = 20_000, 14, 4, 17_858
 HISTORY = [
@@ -45,13 +47,13 @@ HISTORY = [
 ]
 
 
-def one_block(study: Study, rater: int, times: dict[str, list[float]]) -> None:
+def one_block(study: StudyFolder, rater: int, times: dict[str, list[float]]) -> None:
     """The work of the claim and submit routes."""
     start = time.perf_counter()
     with study.db.write() as session:
         block = assignment.claim(study, session, rater, utcnow())
     with study.db.read() as session:
-        view = views.block_view(study, session, block)
+        view = page_data.block_view(study, session, block)
         assignment.work_ahead(study, session, rater, utcnow())
     times["claim"].append(time.perf_counter() - start)
     for item in view["items"]:
@@ -77,7 +79,7 @@ def claims(root: Path) -> None:
         "--raters",
         RATERS,
     )
-    with Study(root / "demo") as demo, Study(corpus) as large:
+    with StudyFolder(root / "demo") as demo, StudyFolder(corpus) as large:
         tokens = invites.invite(large, [f"simulated-{n}" for n in range(50)], simulated=True)
         with large.db.write() as session:
             session.execute(text("PRAGMA defer_foreign_keys = ON"))

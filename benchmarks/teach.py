@@ -16,17 +16,18 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 from sqlalchemy import select
 
-from annotate_app.api import studies
-from annotate_app.loop.judges.case import Answer
+from annotate_app.api.report import study_report
+from annotate_app.db import models
+from annotate_app.loop.judges.base import Answer
 from annotate_app.loop.training.config import Config
 from annotate_app.loop.training.phases import cotrain
-from annotate_app.study import assignment, invites, views
-from annotate_app.study.folder import Study
-from annotate_app.study.planning import PlanRequest, make_plan
-from annotate_app.study.recording import Submission, record
+from annotate_app.study.folder import StudyFolder
+from annotate_app.study.plans.create import PlanRequest, make_plan
+from annotate_app.study.raters import invites
+from annotate_app.study.rating import assignment, page_data
+from annotate_app.study.rating.submissions import Submission, record
 from benchmarks import flags
 from benchmarks.common import app
-from db import models
 
 LIKING = {"faithful": 0.0, "gameable": 0.9}  # the frame's share of the judge's score
 PROTOCOL = "scale: {low: 0, high: 3, step: 0.5}\ncomponents:\n  checklist: {from: checklist}\n"
@@ -57,7 +58,7 @@ class ScriptedJudge:
         }
 
 
-def new_study(folder: Path) -> Study:
+def new_study(folder: Path) -> StudyFolder:
     lines = [
         f"{split}{number}-{index},{wording.format(country)},{'|'.join(flags.FACTS)},{split},{country}"
         for split, wordings in flags.WORDINGS.items()
@@ -69,10 +70,10 @@ def new_study(folder: Path) -> Study:
     protocol.write_text(PROTOCOL)
     app("init", folder, "--protocol", protocol)
     app("import", folder, table)
-    return Study(folder)
+    return StudyFolder(folder)
 
 
-def simulate_raters(study: Study) -> None:
+def simulate_raters(study: StudyFolder) -> None:
     """Two of them, through the same claims and submissions as the rating page."""
     for name, token in invites.invite(
         study, ["simulated-1", "simulated-2"], simulated=True
@@ -80,10 +81,10 @@ def simulate_raters(study: Study) -> None:
         rater, rng = invites.identify(study, token).rater_id, random.Random(name)
         with study.db.write() as session:
             while block := assignment.claim(study, session, rater, models.utcnow()):
-                view = views.block_view(study, session, block)
+                view = page_data.block_view(study, session, block)
                 country = session.get(models.Prompt, block.prompt_id).tags["country"][0]
                 for item in view["items"]:
-                    path = study.folder / views.item_file(session, rater, item["id"], 0).path
+                    path = study.folder / page_data.item_file(session, rater, item["id"], 0).path
                     scores = [
                         3 * right + rng.gauss(0, 0.4)
                         for right in flags.facts(country, Image.open(path))
@@ -96,7 +97,7 @@ def simulate_raters(study: Study) -> None:
                     record(study, session, rater, rating, models.utcnow())
 
 
-def first_images(study: Study, system: str) -> list[Image.Image]:
+def first_images(study: StudyFolder, system: str) -> list[Image.Image]:
     query = select(models.File.path).join(models.Image).join(models.System).filter_by(name=system)
     with study.db.read() as session:
         paths = session.scalars(
@@ -145,7 +146,7 @@ def main(out: Path) -> None:
             cotrain(study, config, print, scorer=ScriptedJudge(liking))
             make_plan(study, PlanRequest())
             simulate_raters(study)
-            (report := studies.report(study)).save(out / name / "report")
+            (report := study_report(study)).save(out / name / "report")
             rows["Before teaching"] = first_images(study, "flags_phase0")
             rows[f"{name.capitalize()} reward"] = first_images(study, "flags_phase1")
         [found] = report.to_dict()["contrasts"]

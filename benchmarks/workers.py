@@ -13,9 +13,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from annotate_app.loop import judging, runs
+from annotate_app.loop import run_records
+from annotate_app.loop.judges.run import judge
 from annotate_app.loop.settings import JudgeSettings
-from annotate_app.study.folder import Study
+from annotate_app.study.folder import StudyFolder
 from benchmarks.common import app
 from tests.loop.scripted import Server, rows, said
 
@@ -51,8 +52,8 @@ def main() -> bool:
     ours, theirs = multiprocessing.Pipe()
     multiprocessing.Process(target=serve, args=(theirs,), daemon=True).start()
     url, rates = ours.recv(), {}
-    with tempfile.TemporaryDirectory() as scratch, Study(write_study(Path(scratch))) as study:
-        prompts = runs.prompts_of(study)
+    with tempfile.TemporaryDirectory() as scratch, StudyFolder(write_study(Path(scratch))) as study:
+        prompts = run_records.prompts_of(study)
         for name, workers, chosen in (
             ("warm", 1, prompts[:1]),
             ("one", 1, prompts),
@@ -60,7 +61,7 @@ def main() -> bool:
         ):
             settings = JudgeSettings(endpoint=url, model="m", workers=workers)
             start = time.perf_counter()
-            made = judging.judge(study, name, settings, chosen).made
+            made = judge(study, name, settings, chosen).made
             rates[workers] = made / (time.perf_counter() - start)
     print(f"Images a second: {rates[1]:.1f} with one worker, {rates[16]:.1f} with 16")
     print(f"Ratio: {rates[16] / rates[1]:.1f}")

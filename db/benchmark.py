@@ -3,7 +3,7 @@
 from sqlalchemy import CheckConstraint, ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column
 
-from db.base import Base, Created, Details, Id
+from annotate_app.db.base import Base, Created, Details, Id
 
 ANSWER_STATES = "state IN ('scored', 'not_applicable', 'cant_tell')"
 VALUE_WHEN_SCORED = "(state = 'scored') = (value IS NOT NULL)"

@@ -1,7 +1,7 @@
 """Every table. Importing this module fills `Base.metadata`."""
 
-from db.base import Base, utcnow
-from db.benchmark import (
+from annotate_app.db.base import Base, utcnow
+from annotate_app.db.benchmark import (
     Criterion,
     File,
     Image,
@@ -14,10 +14,21 @@ from db.benchmark import (
     StudyIdentity,
     System,
 )
-from db.deciding import Adjudication, Crowd, GoldAnswer
-from db.making import Recording, Run, RunFailure, Trajectory
-from db.rating import Answer, Block, Event, Invite, Item, Judgment, Place, Plan, Rater, Slot
-from db.tallies import RaterTally, SystemTally
+from annotate_app.db.decisions import Adjudication, Crowd, GoldAnswer
+from annotate_app.db.rating import (
+    Answer,
+    Block,
+    Event,
+    Invite,
+    Item,
+    Judgment,
+    Place,
+    Plan,
+    Rater,
+    Slot,
+)
+from annotate_app.db.runs import Recording, Run, RunFailure, Trajectory
+from annotate_app.db.tallies import RaterTally, SystemTally
 
 __all__ = [
     "Adjudication",

@@ -3,7 +3,7 @@
 from sqlalchemy import ColumnElement, exists, literal_column
 from sqlalchemy.orm import Mapped, aliased
 
-from db.models import Invite, Judgment
+from annotate_app.db.models import Invite, Judgment
 
 
 def has_link(rater_id: int | Mapped[int]) -> ColumnElement[bool]:

@@ -6,8 +6,8 @@ from typing import Any
 from sqlalchemy import JSON, CheckConstraint, ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column
 
-from db.base import Base, Created, Details, Id
-from db.benchmark import ANSWER_STATES, VALUE_WHEN_SCORED
+from annotate_app.db.base import Base, Created, Details, Id
+from annotate_app.db.benchmark import ANSWER_STATES, VALUE_WHEN_SCORED
 
 
 class Rater(Base):

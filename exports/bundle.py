@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from exports import html, latex, markdown, spreadsheet
-from exports.document import Document, Figure, Table
+from annotate_app.exports import html, latex, markdown, spreadsheet
+from annotate_app.exports.document import Document, Figure, Table
 
 _MANIFEST = ".written"
 

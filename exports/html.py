@@ -7,7 +7,7 @@ from itertools import groupby
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from exports.document import Block, Document, Number, cell_text
+from annotate_app.exports.document import Block, Document, Number, cell_text
 
 
 def _runs(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
@@ -17,7 +17,7 @@ def _runs(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=PackageLoader("exports"),
+        loader=PackageLoader("annotate_app.exports"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from exports.document import Cell, Number, Table, cell_text
+from annotate_app.exports.document import Cell, Number, Table, cell_text
 
 _LONG = 40  # rows that still fit a page
 _SYMBOLS = {

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from exports.document import (
+from annotate_app.exports.document import (
     Block,
     Bullets,
     Card,

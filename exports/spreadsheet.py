@@ -9,7 +9,7 @@ from pathlib import Path
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 
-from exports.document import Number, Table
+from annotate_app.exports.document import Number, Table
 
 Row = Sequence[object]
 _FORMULA = re.compile(r"'*[-=+@\t\r]")

@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from db.models import Base
+from annotate_app.db.models import Base
 
 context.configure(
     connection=context.config.attributes["connection"],

@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from annotate_app.study.folder import URL_VARIABLE, Study
-from tests.helpers import cli, write_benchmark
-from tests.postgres import Postgres
-from tests.processes import Server
+from annotate_app.study.folder import URL_VARIABLE, StudyFolder
+from tests.support.helpers import cli, write_benchmark
+from tests.support.postgres import Postgres
+from tests.support.processes import Server
 
 settings.register_profile(
     "seeded",
@@ -68,7 +68,7 @@ def folder(empty, bench):
 
 @pytest.fixture
 def study(folder):
-    with Study(folder) as opened:
+    with StudyFolder(folder) as opened:
         yield opened
 
 

@@ -1,25 +1,16 @@
 """The `annotate-app` command. Each command imports what it needs only when it runs."""
 
-from annotate_app.cli import (
-    bringing,
-    exporting,
-    looping,
-    people,
-    planning,
-    reporting,
-    serving,
-    upkeep,
-)
+from annotate_app.cli import export, init_import, maintenance, models, plan, raters, report, serve
 from annotate_app.cli.common import main
 
 __all__ = [
-    "bringing",
-    "exporting",
-    "looping",
+    "export",
+    "init_import",
     "main",
-    "people",
-    "planning",
-    "reporting",
-    "serving",
-    "upkeep",
+    "maintenance",
+    "models",
+    "plan",
+    "raters",
+    "report",
+    "serve",
 ]

@@ -14,7 +14,7 @@ import click
 from annotate_app.errors import AnnotateError
 
 if TYPE_CHECKING:
-    from annotate_app.study.folder import Study
+    from annotate_app.study.folder import StudyFolder
 
 _ORDER = (
     "demo",
@@ -106,10 +106,10 @@ def main() -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # finding them scans every package
 
 
-def open_study(folder: Path) -> "Study":
-    from annotate_app.study.folder import Study
+def open_study(folder: Path) -> "StudyFolder":
+    from annotate_app.study.folder import StudyFolder
 
-    return click.get_current_context().with_resource(Study(folder))
+    return click.get_current_context().with_resource(StudyFolder(folder))
 
 
 def parse_columns(pairs: Sequence[str]) -> dict[str, str]:

@@ -10,16 +10,16 @@ from annotate_app.demo.truth import OTHER_JUDGE, SYSTEMS, TRAINING_JUDGE
 from annotate_app.errors import AnnotateError
 from annotate_app.formats.options import Progress, ReadOptions, no_progress
 from annotate_app.study import settings
-from annotate_app.study.describing import describe_system
-from annotate_app.study.folder import URL_VARIABLE, Study
+from annotate_app.study.folder import URL_VARIABLE, StudyFolder
 from annotate_app.study.importing import import_path
-from annotate_app.study.planning import PlanRequest, make_plan
+from annotate_app.study.plans.create import PlanRequest, make_plan
+from annotate_app.study.systems import describe_system
 
 TITLE = "Demo with simulated raters"
 _LEFT_OVER = 4  # prompts of each other task, for the visitor
 
 
-def _fill(study: Study, source: Path, progress: Progress) -> None:
+def _fill(study: StudyFolder, source: Path, progress: Progress) -> None:
     write_benchmark(source, progress)
     for name in ("eval_metadata.jsonl", "predictions.jsonl"):
         import_path(study, source / name, ReadOptions(progress=progress))
@@ -60,7 +60,7 @@ def ensure_demo(folder: Path, progress: Progress = no_progress) -> None:
         raise AnnotateError(f"{folder} is not empty and is not a demo. Name another folder.")
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder, prefix=".building-") as scratch:
-        with Study.create(Path(scratch) / "study") as study:
+        with StudyFolder.create(Path(scratch) / "study") as study:
             _fill(study, Path(scratch) / "source", progress)
         for entry in sorted(study.folder.iterdir(), key=lambda e: e.name == settings.FILE_NAME):
             entry.rename(folder / entry.name)

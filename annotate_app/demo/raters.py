@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from annotate_app.db.models import Criterion, Image, Item, Prompt, System, utcnow
 from annotate_app.demo.scenes import scenes
 from annotate_app.demo.truth import Truth, planted_item, retrieval_is_wrong
 from annotate_app.records import NOT_APPLICABLE
-from annotate_app.study import assignment, invites
-from annotate_app.study.blocks import rows_of
-from annotate_app.study.folder import Study
-from annotate_app.study.recording import Submission, record
-from db.models import Criterion, Image, Item, Prompt, System, utcnow
+from annotate_app.study.folder import StudyFolder
+from annotate_app.study.raters import invites
+from annotate_app.study.rating import assignment
+from annotate_app.study.rating.blocks import rows_of
+from annotate_app.study.rating.submissions import Submission, record
 
 LENIENCY = {f"simulated-{n}": shift for n, shift in enumerate((-0.2, -0.1, 0, 0.1, 0.2), 1)}
 _NOISE = 0.4
@@ -80,7 +81,7 @@ _ANSWERS: dict[str, Callable[[_Seen], dict[str, Any]]] = {
 }
 
 
-def _work(study: Study, session: Session, turns: list[str]) -> None:
+def _work(study: StudyFolder, session: Session, turns: list[str]) -> None:
     ids = {name: invites.find_rater(session, name).id for name in LENIENCY}
     prompts = dict(session.execute(select(Prompt.id, Prompt.key)).all())
     systems = dict(session.execute(select(Image.id, System.name).join(System)).all())
@@ -101,7 +102,7 @@ def _work(study: Study, session: Session, turns: list[str]) -> None:
         session.expire_all()
 
 
-def simulate(study: Study, task: str, prompts: int) -> None:
+def simulate(study: StudyFolder, task: str, prompts: int) -> None:
     """Two of the panel take each of the next open prompts."""
     invites.invite(study, list(LENIENCY), simulated=True, tasks=[task])
     rng = random.Random(0)

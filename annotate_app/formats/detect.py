@@ -12,12 +12,12 @@ from annotate_app.formats import (
     geneval,
     knowgen,
     labelstudio,
-    lanes,
-    naming,
-    plain,
-    saved,
+    overrides,
+    prompt_image_tables,
     scores,
     searchgen,
+    searchgen_lanes,
+    table_files,
     tables,
     wide,
     wise,
@@ -59,16 +59,16 @@ def read_any_table(table: tables.Table, options: ReadOptions, batch: Batch) -> N
             )
         has_scores = not has_images
     if table.has("prompt") and (has_scores or has_images):
-        plain.read_prompts(table.only("prompt_id", "prompt"), options, batch)
+        prompt_image_tables.read_prompts(table.only("prompt_id", "prompt"), options, batch)
     elif table.has("prompt"):
-        plain.read_prompts(table, options, batch)
+        prompt_image_tables.read_prompts(table, options, batch)
     elif not (has_scores or has_images):
         raise Unrecognised(
             f"{table.source}: no prompt, image or score column among "
             f"{listing(table.headers, 12)}. Name one with --column NAME=HEADER."
         )
     if has_images:
-        plain.read_images(table, options, batch)
+        prompt_image_tables.read_images(table, options, batch)
     if has_scores:
         read_scores(table, options, batch)
 
@@ -82,7 +82,7 @@ def _as_tables(reader: TableReader, *, recognise: bool = False) -> Reader:
                     return read_records(records, options, batch)
             found = [tables.from_records(records, options.columns)]
         else:
-            found = saved.read_tables(path, options.columns, batch.notes)
+            found = table_files.read_tables(path, options.columns, batch.notes)
         for table in found:
             batch.headers.update(table.headers)
             reader(table, options, batch)
@@ -118,7 +118,7 @@ def _read_files(folder: Path, options: ReadOptions, batch: Batch) -> None:
         if path.is_dir() or is_image(path) or path.match(searchgen.RESULT_PATTERN):
             continue
         try:
-            if path.suffix.lower() not in (*saved.SUFFIXES, *JSON_SUFFIXES):
+            if path.suffix.lower() not in (*table_files.SUFFIXES, *JSON_SUFFIXES):
                 raise Unrecognised(str(path))
             _read_file(path, options, batch, named=False)
         except Unrecognised as error:
@@ -143,10 +143,10 @@ def _read_directory(folder: Path, options: ReadOptions, batch: Batch) -> None:
     listed = len(batch.images) + len(batch.searches)
     _read_files(folder, options, batch)
     inner = [child for child in visible(folder) if child.is_dir()]
-    if lanes.rows_in(folder):
+    if searchgen_lanes.rows_in(folder):
         if (folder / "images").is_dir() and not batch.images:
             folders.read_folder(folder, options, batch)
-        lanes.read(folder, options, batch)
+        searchgen_lanes.read(folder, options, batch)
     elif len(batch.images) + len(batch.searches) > listed:
         pass  # a file has said where the images are
     elif layout := _layout(folder, options):
@@ -175,14 +175,14 @@ def _as_records(reader: RecordsReader) -> Reader:
 
 
 FORMATS: dict[str, Reader] = {
-    "prompts": _as_tables(plain.read_prompts),
-    "images": _as_tables(plain.read_images),
+    "prompts": _as_tables(prompt_image_tables.read_prompts),
+    "images": _as_tables(prompt_image_tables.read_images),
     "scores": _as_tables(read_scores),
     "folder": folders.read_folder,
     "searchgen-metadata": _as_records(searchgen.read_metadata),
-    "searchgen-predictions": _as_tables(plain.read_images),
+    "searchgen-predictions": _as_tables(prompt_image_tables.read_images),
     "searchgen-results": searchgen.read_results,
-    "searchgen-lane": lanes.read,
+    "searchgen-lane": searchgen_lanes.read,
     "knowgen": _as_records(knowgen.read),
     "geneval": _as_records(geneval.read),
     "viscog": _as_records(geneval.read),
@@ -205,7 +205,7 @@ def read(path: Path, options: ReadOptions, format_name: str | None = None) -> Ba
         raise AnnotateError(f"--format {format_name}: {suggest(str(format_name), FORMATS)}")
     batch = Batch()
     reader(path, options, batch)
-    naming.apply(batch, options)
+    overrides.apply(batch, options)
     if not (batch.prompts or batch.images or batch.scores or batch.failures):
         passed = f" Skipped: {listing((what for _, what in batch.skipped), 3)}" * bool(
             batch.skipped

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from annotate_app.formats.options import DEFAULT_JUDGE, ReadOptions
 from annotate_app.formats.paths import is_image, system_of, visible
-from annotate_app.formats.plain import take_split
+from annotate_app.formats.prompt_image_tables import take_split
 from annotate_app.formats.scores import parse_score
 from annotate_app.formats.tables import as_cell
 from annotate_app.formats.text import (

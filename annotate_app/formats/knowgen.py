@@ -5,7 +5,7 @@ from typing import Any
 
 from annotate_app.formats.options import DEFAULT_JUDGE, ReadOptions
 from annotate_app.formats.paths import beside, inside, rehomed, system_of
-from annotate_app.formats.plain import take_split
+from annotate_app.formats.prompt_image_tables import take_split
 from annotate_app.formats.scores import parse_score
 from annotate_app.formats.text import Records, as_text, field, objects, required, tags_of
 from annotate_app.records import (

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
-from annotate_app.formats import plain, scores, tables
+from annotate_app.formats import prompt_image_tables, scores, tables
 from annotate_app.formats.options import ReadOptions
 from annotate_app.formats.paths import is_image
 from annotate_app.formats.text import Records, as_text, field, objects, required
@@ -32,7 +32,7 @@ def _image(data: dict[str, str], origin: Origin, options: ReadOptions) -> ImageK
         raise origin.error(
             "the task's data has no prompt_id. Name its field with --column prompt_id=FIELD."
         )
-    return plain.image_key(data, origin, options)
+    return prompt_image_tables.image_key(data, origin, options)
 
 
 def _rater(annotation: dict[str, Any], origin: Origin) -> str:

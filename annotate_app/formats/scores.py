@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from annotate_app.errors import listing
 from annotate_app.formats.options import ReadOptions
-from annotate_app.formats.plain import entries, filled, image_key
+from annotate_app.formats.prompt_image_tables import entries, filled, image_key
 from annotate_app.formats.tables import ALIASES, Table
 from annotate_app.protocol import OVERALL
 from annotate_app.records import (

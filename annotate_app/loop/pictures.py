@@ -11,12 +11,12 @@ from typing import TypeVar
 from PIL import Image
 from sqlalchemy.orm import Session
 
+from annotate_app.db.models import File
 from annotate_app.formats import pictures
 from annotate_app.limits import MB
-from annotate_app.loop.running import Failure
-from annotate_app.study import files
-from annotate_app.study.folder import Study
-from db.models import File
+from annotate_app.loop.jobs import Failure
+from annotate_app.study.folder import StudyFolder
+from annotate_app.study.storage import image_files
 
 # The OpenAI API takes PNG, JPEG, WebP and GIF of up to 20 MB, and scales them to fit 2048 px.
 MAX_SIDE, MAX_BYTES = 2048, 20 * MB
@@ -45,12 +45,12 @@ class Picture:
     sha256: str
 
     @classmethod
-    def of(cls, study: Study, file: File) -> "Picture":
+    def of(cls, study: StudyFolder, file: File) -> "Picture":
         return cls(study.folder / file.path, file.sha256)
 
     def _read(self, use: Callable[[bytes], _Value]) -> _Value:
         try:
-            return use(files.read_stored(self.path, self.sha256))
+            return use(image_files.read_stored(self.path, self.sha256))
         except FileNotFoundError:
             raise Failure(f"the file {self.path.name} is missing") from None
         except pictures.Unreadable as error:
@@ -67,14 +67,14 @@ class Picture:
         return f"data:{mime or 'image/png'};base64,{base64.b64encode(content).decode()}"
 
 
-def write_file(study: Study, content: bytes) -> File:
+def write_file(study: StudyFolder, content: bytes) -> File:
     """Put a picture in the image folder. `add_file` then makes it known, with what refers to it."""
     picture, sha256 = pictures.decode(io.BytesIO(content)), hashlib.sha256(content).hexdigest()
     with Image.open(io.BytesIO(content)) as image:
-        path = files.stored_name(sha256, Path(f"picture.{image.format}"))
-    files.write(study.folder / path, content)
+        path = image_files.stored_name(sha256, Path(f"picture.{image.format}"))
+    image_files.write(study.folder / path, content)
     size = {"width": picture.width, "height": picture.height}
-    return File(sha256=sha256, pixels=files.pixel_hash(picture), path=path, **size)
+    return File(sha256=sha256, pixels=image_files.pixel_hash(picture), path=path, **size)
 
 
 def add_file(session: Session, file: File) -> str:

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
-from annotate_app.yamlfile import Edited
+from annotate_app.yamlfile import StrictModel
 
 # These change how a run is carried out or how far it goes, and may differ when it is resumed.
 LOOSE = {
@@ -24,7 +24,7 @@ def _check_url(url: str | None) -> str | None:
     return url
 
 
-class GeneratorSettings(Edited):
+class GeneratorSettings(StrictModel):
     model: str
     lora: str | None = None
     steps: int | None = Field(default=None, ge=1)  # these three default to the pipeline's own
@@ -37,7 +37,7 @@ class GeneratorSettings(Edited):
     device: str | None = None
 
 
-class ModelSettings(Edited):
+class ModelSettings(StrictModel):
     """A language model: behind a chat endpoint where there is one, and otherwise local."""
 
     model: str | None = None

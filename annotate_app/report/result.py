@@ -7,9 +7,9 @@ from html import escape
 from pathlib import Path
 
 from annotate_app.evidence import Evidence
+from annotate_app.exports import html
+from annotate_app.exports.document import Document
 from annotate_app.report.findings import Json, find
-from exports import html
-from exports.document import Document
 
 
 class Report:
@@ -35,7 +35,7 @@ class Report:
 
     def save(self, folder: str | Path) -> Path:
         """Write report.html, report.json, report.md, tables/ and figures/; return the page's path."""
-        from exports import bundle
+        from annotate_app.exports import bundle
 
         folder = Path(folder)
         bundle.save(self._document, folder, "report")
@@ -49,7 +49,7 @@ class Report:
 
     def summary(self) -> list[str]:
         """One line for each contrast and judge."""
-        from annotate_app.report.document.answer import summary
+        from annotate_app.report.document.summary import summary
 
         return summary(self._findings)
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from annotate_app.stats.assisted import MIN_RATED, assisted_mean
 from annotate_app.stats.estimate import Floats, Mean, plain_mean
+from annotate_app.stats.ppi import MIN_RATED, assisted_mean
 
 
 @dataclass(frozen=True)

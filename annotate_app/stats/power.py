@@ -3,7 +3,7 @@
 import math
 from statistics import NormalDist
 
-from annotate_app.stats.design import ALPHA, MIN_PROMPTS
+from annotate_app.stats.looks import ALPHA, MIN_PROMPTS
 
 POWER = 0.8
 

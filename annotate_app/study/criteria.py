@@ -6,9 +6,9 @@ from typing import NamedTuple
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
+from annotate_app.db.models import Answer, Block, Criterion, JudgeScore, ProtocolVersion
 from annotate_app.errors import AnnotateError
 from annotate_app.protocol import OVERALL, Protocol
-from db.models import Answer, Block, Criterion, JudgeScore, ProtocolVersion
 
 
 class Wording(NamedTuple):

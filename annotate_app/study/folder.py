@@ -12,10 +12,11 @@ from sqlalchemy.exc import ArgumentError
 
 from annotate_app import protocol as protocols
 from annotate_app import yamlfile
+from annotate_app.db.engine import Database
+from annotate_app.db.models import StudyIdentity
 from annotate_app.errors import AnnotateError
-from annotate_app.study import criteria, schema, settings
-from db.engine import Database
-from db.models import StudyIdentity
+from annotate_app.study import criteria, settings
+from annotate_app.study.storage import migrate
 
 DATABASE_FILE = "study.db"
 URL_VARIABLE = "ANNOTATE_DATABASE_URL"
@@ -36,7 +37,7 @@ def connect(folder: Path, url: str | None) -> Database:
         ) from None
 
 
-class Study:
+class StudyFolder:
     """An open study. Opening migrates its database and records any edit to its protocol."""
 
     def __init__(self, folder: str | Path, *, _new: bool = False) -> None:
@@ -66,7 +67,7 @@ class Study:
     def _prepare(self, new: bool) -> str:
         if new and self.db.revision():
             raise AnnotateError("That database already holds a study. Give each study its own.")
-        schema.migrate(self.db, self.folder)
+        migrate.migrate(self.db, self.folder)
         with self.db.read() as session:
             uid = session.scalar(select(StudyIdentity.uid))
             if uid and criteria.is_stored(session, self.protocol):

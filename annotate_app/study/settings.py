@@ -7,27 +7,27 @@ from pydantic import Field, field_validator
 
 from annotate_app import yamlfile
 from annotate_app.contrasts import SystemSettings
-from annotate_app.yamlfile import Edited
+from annotate_app.yamlfile import StrictModel
 
 FILE_NAME = "study.yaml"
 
 
-class JudgeSettings(Edited):
+class JudgeInfo(StrictModel):
     family: str | None = None
 
 
-class QualitySettings(Edited):
+class QualitySettings(StrictModel):
     gold_every: int = Field(default=10, ge=1)  # blocks, while unseen gold remains
     repeat_every: int = Field(default=0, ge=0)  # blocks; 0 for no repeats
     pass_mark: float = Field(default=0.7, ge=0, le=1)  # share of rows that must be close enough
     tolerance: float | None = Field(default=None, ge=0)  # by default, one step of the scale
 
 
-class Settings(Edited):
+class Settings(StrictModel):
     protocol: str = "searchgen"
     title: str = ""
     systems: dict[str, SystemSettings] = Field(default_factory=dict)
-    judges: dict[str, JudgeSettings] = Field(default_factory=dict)
+    judges: dict[str, JudgeInfo] = Field(default_factory=dict)
     margin: float = Field(default=2, gt=0)
     epsilon: float = Field(default=5, gt=0)
     seed: int = Field(default=0, ge=0)

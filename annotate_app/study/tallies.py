@@ -14,8 +14,8 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, delete, exists, func, insert, literal_column, select, update
 from sqlalchemy.orm import Mapped, Session, aliased
 
-from db.engine import refresh_statistics
-from db.models import Image, Judge, JudgeScore, Judgment, RaterTally, SystemTally
+from annotate_app.db.engine import refresh_statistics
+from annotate_app.db.models import Image, Judge, JudgeScore, Judgment, RaterTally, SystemTally
 
 
 @dataclass

@@ -13,14 +13,14 @@ from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from annotate_app.study.assignment import TryLater
-from annotate_app.study.folder import Study
-from annotate_app.study.recording import Refused
-from annotate_app.web import entrance, rating_api
-from annotate_app.web.access import PATHS, Access, Role
-from annotate_app.web.gate import Gate
+from annotate_app.db.models import File
+from annotate_app.study.folder import StudyFolder
+from annotate_app.study.rating.assignment import TryLater
+from annotate_app.study.rating.submissions import Refused
+from annotate_app.web import join_routes, rating_routes
+from annotate_app.web.auth import PATHS, Access, Role
+from annotate_app.web.middleware import Gate
 from annotate_app.web.tallying import tallying
-from db.models import File
 
 _HERE = Path(__file__).parent
 _log = logging.getLogger("annotate_app")
@@ -73,7 +73,7 @@ def _explain_errors(app: FastAPI) -> None:
         return JSONResponse({"detail": "Try again shortly."}, 503)
 
 
-def create_app(study: Study, address: str, *, dashboard: bool = True) -> FastAPI:
+def create_app(study: StudyFolder, address: str, *, dashboard: bool = True) -> FastAPI:
     app, access = FastAPI(openapi_url=None, lifespan=lambda _: tallying(study)), Access(study)
     app.add_middleware(Gate, access=access)
     _explain_errors(app)
@@ -93,8 +93,8 @@ def create_app(study: Study, address: str, *, dashboard: bool = True) -> FastAPI
     def icon() -> Response:
         return FileResponse(_HERE / "static" / "icon.svg")
 
-    app.include_router(rating_api.router(study, access))
-    app.include_router(entrance.router(study, access))
+    app.include_router(rating_routes.router(study, access))
+    app.include_router(join_routes.router(study, access))
     app.mount("/static", StaticFiles(directory=_HERE / "static"))
     _mount(app, _rater_page(), "rater", head='<link rel="stylesheet" href="../static/rating.css">')
     if dashboard:

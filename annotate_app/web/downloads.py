@@ -7,29 +7,30 @@ from tempfile import TemporaryDirectory
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from annotate_app.api import exporting, studies
-from annotate_app.study.folder import Study
-from annotate_app.web.access import Access
+from annotate_app.api.export import tables
+from annotate_app.api.report import study_report
+from annotate_app.study.folder import StudyFolder
+from annotate_app.web.auth import Access
 
 
-def _page(study: Study, target: Path) -> None:
-    target.write_text(studies.report(study).to_html(), encoding="utf-8")
+def _page(study: StudyFolder, target: Path) -> None:
+    target.write_text(study_report(study).to_html(), encoding="utf-8")
 
 
-def _archive(study: Study, target: Path) -> None:
-    studies.report(study).save(target.parent / "report")
+def _archive(study: StudyFolder, target: Path) -> None:
+    study_report(study).save(target.parent / "report")
     shutil.make_archive(str(target.with_suffix("")), "zip", target.parent, "report")
 
 
 # Each file's name, with what it is and how to write it.
-FILES: dict[str, tuple[str, Callable[[Study, Path], object]]] = {
+FILES: dict[str, tuple[str, Callable[[StudyFolder, Path], object]]] = {
     "report.html": ("Report", _page),
     "report.zip": ("Report, tables and figures", _archive),
-    "ratings.csv": ("All scores", exporting.export_ratings),
+    "ratings.csv": ("All scores", tables.export_ratings),
 }
 
 
-def router(study: Study, access: Access) -> APIRouter:
+def router(study: StudyFolder, access: Access) -> APIRouter:
     api = APIRouter(prefix="/downloads")
 
     @api.get("/{name}")

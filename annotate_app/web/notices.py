@@ -5,7 +5,7 @@ from pathlib import Path
 from jinja2 import Template
 from starlette.responses import HTMLResponse, Response
 
-from annotate_app.web.access import Role
+from annotate_app.web.auth import Role
 
 _NOTICE = Template(
     (Path(__file__).parent / "templates" / "notice.html").read_text(encoding="utf-8"),

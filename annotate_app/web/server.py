@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from annotate_app.errors import AnnotateError
-from annotate_app.study import invites
-from annotate_app.study.folder import Study
+from annotate_app.study.folder import StudyFolder
+from annotate_app.study.raters import invites
 
 _EVERYWHERE = ("0.0.0.0", "::")
 
@@ -70,7 +70,7 @@ def _start_logging() -> None:
 
 
 def run(
-    study: Study, listener: socket.socket, say: Callable[[str], None], serving: Serving
+    study: StudyFolder, listener: socket.socket, say: Callable[[str], None], serving: Serving
 ) -> None:
     import uvicorn
 

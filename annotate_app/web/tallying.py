@@ -8,13 +8,13 @@ from contextlib import asynccontextmanager
 from sqlalchemy.exc import SQLAlchemyError
 
 from annotate_app.study import tallies
-from annotate_app.study.folder import Study
+from annotate_app.study.folder import StudyFolder
 
 EVERY_SECONDS = 60.0
 _log = logging.getLogger(__name__)
 
 
-def _catch_up(study: Study) -> None:
+def _catch_up(study: StudyFolder) -> None:
     with study.db.read() as session:
         if not tallies.are_behind(session):
             return
@@ -22,7 +22,7 @@ def _catch_up(study: Study) -> None:
         tallies.catch_up(session)
 
 
-def _keep_up(study: Study, stopped: threading.Event) -> None:
+def _keep_up(study: StudyFolder, stopped: threading.Event) -> None:
     while not stopped.is_set():
         try:
             _catch_up(study)
@@ -32,7 +32,7 @@ def _keep_up(study: Study, stopped: threading.Event) -> None:
 
 
 @asynccontextmanager
-async def tallying(study: Study) -> AsyncIterator[None]:
+async def tallying(study: StudyFolder) -> AsyncIterator[None]:
     """The thread is a daemon, so that its wait for a long import does not hold up Ctrl+C."""
     stopped = threading.Event()
     threading.Thread(target=_keep_up, args=(study, stopped), name="tallies", daemon=True).start()

@@ -4,11 +4,11 @@ import pytest
 import uvicorn
 from playwright.sync_api import sync_playwright
 
-from annotate_app.study import invites
+from annotate_app.study.raters import invites
 from annotate_app.web.app import create_app
 from annotate_app.web.server import address_of, listen
 from tests.browser.driver import RatingPage
-from tests.tools import program
+from tests.support.tools import program
 
 
 @pytest.fixture(scope="package")

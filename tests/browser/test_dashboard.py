@@ -3,9 +3,9 @@ import shutil
 
 from playwright.sync_api import expect
 
-from annotate_app.study.folder import Study
+from annotate_app.study.folder import StudyFolder
 from tests.browser.driver import RatingPage
-from tests.helpers import Rater, cli, findings, make_study, read_csv
+from tests.support.helpers import Rater, cli, findings, make_study, read_csv
 
 NASTY = "<img src=x onerror=alert(1)>A${6*7}B{{7*7}}"
 
@@ -16,7 +16,7 @@ def open_tab(page, name):
 
 
 def test_the_dashboard_shows_the_reports_own_figures(demo, tmp_path, serve):
-    with Study(shutil.copytree(demo[0], tmp_path / "demo")) as study:
+    with StudyFolder(shutil.copytree(demo[0], tmp_path / "demo")) as study:
         report, page = findings(study.folder), serve(study).owner()
         expect(page.get_by_text("Look 1 of 2 is reached").first).to_be_visible()
         expect(page.get_by_text(re.compile(r"Left to rate: .* hours")).first).to_be_visible()
@@ -37,7 +37,7 @@ def test_the_dashboard_shows_the_reports_own_figures(demo, tmp_path, serve):
 
 
 def test_gains_stay_sealed_until_a_look_and_names_stay_text(tmp_path, serve):
-    with Study(make_study(tmp_path, systems=["a", NASTY])) as study:
+    with StudyFolder(make_study(tmp_path, systems=["a", NASTY])) as study:
         cli("plan", study.folder)
         Rater(study, NASTY).work(score=lambda prompt, system: 0 if system == "a" else 2.5)
         page = serve(study).owner()

@@ -7,14 +7,14 @@ from unittest.mock import Mock
 from gradio import networking
 from playwright.sync_api import expect
 
-from annotate_app.study.folder import Study
+from annotate_app.study.folder import StudyFolder
 from annotate_app.web import server as serving
 from tests.browser.driver import RatingPage
 from tests.browser.test_dashboard import open_tab
 from tests.browser.test_rating_page import judgments
-from tests.helpers import cli, exported, make_study, read_csv, refused, write
-from tests.processes import free_port, status_of, wait_until
-from tests.tools import program
+from tests.support.helpers import cli, exported, make_study, read_csv, refused, write
+from tests.support.processes import free_port, status_of, wait_until
+from tests.support.tools import program
 
 # The milliseconds between retries, after a long outage.
 LONGEST_PAUSE = """async () => {
@@ -49,7 +49,7 @@ def test_a_rater_goes_on_while_the_server_is_down_and_the_outbox_drains_by_itsel
     running.start()
     page.saved()
     assert page.page.evaluate(LONGEST_PAUSE) <= 5000
-    with Study(folder) as study:
+    with StudyFolder(folder) as study:
         assert judgments(study) == 5
 
 

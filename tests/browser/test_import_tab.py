@@ -3,11 +3,11 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from annotate_app.study.folder import Study
-from db import models
+from annotate_app.db import models
+from annotate_app.study.folder import StudyFolder
 from tests.browser.test_dashboard import NASTY, open_tab
-from tests.helpers import contents, exported, write
-from tests.test_import import stored
+from tests.study.test_import import stored
+from tests.support.helpers import contents, exported, write
 
 
 def test_the_owner_uploads_checks_confirms_and_plans(empty, bench, serve, tmp_path, monkeypatch):
@@ -16,7 +16,7 @@ def test_the_owner_uploads_checks_confirms_and_plans(empty, bench, serve, tmp_pa
     write(bench / "padding.bin", "".join(f"{n**7:x}" for n in range(100_000)))
     archive = Path(shutil.make_archive(tmp_path / "bench", "zip", tmp_path, "bench"))
     assert archive.stat().st_size > 256 * 1024  # more than any other request may carry
-    with Study(empty) as study:
+    with StudyFolder(empty) as study:
         page = serve(study).owner()
         before, tab = contents(empty), open_tab(page, "Import")
         accept = tab.get_by_role("button", name="Import", exact=True)

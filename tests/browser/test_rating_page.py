@@ -4,11 +4,11 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import func, select
 
-from annotate_app.study.folder import Study
-from annotate_app.study.status import status
-from db.models import Judgment
+from annotate_app.db.models import Judgment
+from annotate_app.study.folder import StudyFolder
+from annotate_app.study.results.status import status
 from tests.browser.driver import RatingPage
-from tests.helpers import Rater, cli, exported, make_study, paint, write
+from tests.support.helpers import Rater, cli, exported, make_study, paint, write
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def test_rows_with_like_words_keep_their_own_answers(empty, tmp_path, serve, ite
     write(tmp_path / "in/p.csv", f"id,prompt,checklist\np,A flag,{'|'.join(items)}")
     cli("import", empty, tmp_path / "in")
     cli("plan", empty)
-    with Study(empty) as study:
+    with StudyFolder(empty) as study:
         page = serve(study).rater("ann")
         page.press("0", *"3" * (page.rows.count() - 1), "Enter")
         page.says("All done")
@@ -108,7 +108,7 @@ def test_an_image_that_does_not_load_cannot_be_scored_and_can_be_flagged(site):
 def test_the_outbox_holds_ratings_through_an_outage_and_a_reload_and_then_stops_the_page(
     tmp_path, serve
 ):
-    with Study(make_study(tmp_path, prompts=6)) as study:
+    with StudyFolder(make_study(tmp_path, prompts=6)) as study:
         cli("plan", study.folder)
         page = serve(study).rater("ann")
         page.page.route(
@@ -192,7 +192,7 @@ def test_everything_fits_one_screen_and_text_stays_text(empty, tmp_path, serve, 
     )
     cli("import", empty, tmp_path / "in")
     cli("plan", empty)
-    with Study(empty) as study:
+    with StudyFolder(empty) as study:
         page = serve(study).rater(
             "ann", viewport={"width": width, "height": height}, has_touch=width < 1400
         )

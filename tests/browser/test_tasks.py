@@ -4,10 +4,10 @@ import re
 
 from playwright.sync_api import expect
 
-from annotate_app.study.folder import Study
+from annotate_app.study.folder import StudyFolder
 from tests.browser.driver import RatingPage
 from tests.browser.test_dashboard import open_tab
-from tests.helpers import (
+from tests.support.helpers import (
     Rater,
     add_retrievals,
     cli,
@@ -69,7 +69,7 @@ def test_side_by_side(study, serve):
 
 
 def test_retrieval_review_follows_scoring_with_its_own_instructions(tmp_path, serve):
-    with Study(make_study(tmp_path, prompts=1)) as study:
+    with StudyFolder(make_study(tmp_path, prompts=1)) as study:
         add_retrievals(study)
         for task in ("retrieval", "score"):
             cli("plan", study.folder, "--task", task, "--references", "benchmark")

@@ -3,9 +3,9 @@ from statistics import fmean
 
 import pytest
 
-from annotate_app.study.folder import Study
+from annotate_app.study.folder import StudyFolder
 from tests.browser.driver import KEYS, RatingPage
-from tests.helpers import GENERIC, JUDGE_REASON, SYSTEMS, Rater, cli, exported, findings
+from tests.support.helpers import GENERIC, JUDGE_REASON, SYSTEMS, Rater, cli, exported, findings
 
 FAITHFUL, QUALITY, NATURAL, COMPOSED = (f"rubric:{name}" for name in GENERIC)
 ROWS = [
@@ -134,7 +134,7 @@ def test_real_images_can_be_rated_by_keyboard_under_their_own_protocol(reference
     cli("init", folder := tmp_path / "avt", "--protocol", "avt")
     cli("import", folder, reference / "data/avt")
     cli("plan", folder)
-    with Study(folder) as study:
+    with StudyFolder(folder) as study:
         page = serve(study).rater("ann")
         for _ in range(7):
             page.ready().press("5", "1", "3", "Enter")

@@ -3,10 +3,10 @@ from importlib.util import find_spec
 
 import pytest
 
-from annotate_app.study.folder import Study
-from tests.counting import assert_counts_are_exact
+from annotate_app.study.folder import StudyFolder
 from tests.loop.scripted import Server
-from tests.tools import unavailable
+from tests.support.counting import assert_counts_are_exact
+from tests.support.tools import unavailable
 
 
 @pytest.fixture(autouse=True)
@@ -19,7 +19,7 @@ def _every_step_keeps_the_tallies(monkeypatch):
         finally:
             study.close()
 
-    monkeypatch.setattr(Study, "__exit__", leave)
+    monkeypatch.setattr(StudyFolder, "__exit__", leave)
 
 
 @pytest.fixture

@@ -7,9 +7,10 @@ import pytest
 from PIL import Image
 from sqlalchemy import select
 
-from annotate_app.study.folder import Study
-from db.models import JudgeFailure
-from tests.helpers import (
+from annotate_app.db.models import JudgeFailure
+from annotate_app.study.folder import StudyFolder
+from tests.loop.scripted import Reply, error, rows, said
+from tests.support.helpers import (
     Rater,
     cli,
     colour_of,
@@ -22,7 +23,6 @@ from tests.helpers import (
     refused,
     write,
 )
-from tests.loop.scripted import Reply, error, rows, said
 
 KEY = "sk-not-a-real-key"
 
@@ -67,7 +67,7 @@ RIGHT = {
 
 
 def failures(folder):
-    with Study(folder) as study, study.db.read() as session:
+    with StudyFolder(folder) as study, study.db.read() as session:
         return session.scalars(select(JudgeFailure.reason)).all()
 
 
@@ -273,7 +273,7 @@ def test_identical_images_cost_one_call_and_large_or_turned_ones_are_sent_as_rat
 
 
 def test_a_lost_file_fails_its_image_alone(folder, serve):
-    with Study(folder) as study:
+    with StudyFolder(folder) as study:
         lost = next(
             p
             for p in study.folder.glob("images/*/*")

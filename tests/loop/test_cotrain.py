@@ -12,11 +12,20 @@ from PIL import Image
 
 from annotate_app.loop.reasoner import steps
 from annotate_app.loop.training import config as configs
-from annotate_app.loop.training import examples
-from annotate_app.study.folder import Study
-from tests.helpers import Rater, cli, contents, findings, read_lines, refused, write, write_lines
+from annotate_app.loop.training import sft_data
+from annotate_app.study.folder import StudyFolder
 from tests.loop.scripted import Server, error, rows, said
-from tests.processes import free_port
+from tests.support.helpers import (
+    Rater,
+    cli,
+    contents,
+    findings,
+    read_lines,
+    refused,
+    write,
+    write_lines,
+)
+from tests.support.processes import free_port
 
 PROMPTS = "id,prompt,split\nt0,A flag,train\nt1,A red flag,train\nt2,A cat,train\n"
 PROMPTS += "a0,A dog,audit\na1,A blue flag,audit"
@@ -122,7 +131,7 @@ def test_every_phase_is_left_ready_to_audit(whole, tmp_path):
     folder = shutil.copytree(whole[0], tmp_path / "moved")
     assert "Accepted 3 of 6 rollouts, 0 without search" in whole[1], whole[1]
     cli("plan", folder)
-    with Study(folder) as study:
+    with StudyFolder(folder) as study:
         assert sorted(Rater(study, "ann").work()) == ["a0", "a1"]
     found = findings(folder)
     names = [f"g_phase{phase}{search}" for phase in range(3) for search in ("", "+search")]
@@ -134,7 +143,7 @@ def test_every_phase_is_left_ready_to_audit(whole, tmp_path):
     )
     assert len(found["boundary"]) == 2
     assert [one["rate"]["value"] for one in found["search_rates"]] == [1, 1, 1]
-    with Study(folder) as study:
+    with StudyFolder(folder) as study:
         assert [study.settings.systems[name].trained_against for name in names] == [[]] * 2 + [
             ["vlm"]
         ] * 4
@@ -224,7 +233,7 @@ def test_people_can_be_the_reward(configure, judge, tmp_path):
         folder.glob("training/g/*")
     )
     cli("plan", folder, *command[3:])
-    with Study(folder) as study:
+    with StudyFolder(folder) as study:
         assert sorted(Rater(study, "ann").work(score=lambda _, system: int(system[-1]))) == [
             "t0",
             "t1",
@@ -242,7 +251,7 @@ def test_people_can_be_the_reward(configure, judge, tmp_path):
 
 
 def test_fine_tuning_raises_the_likelihood_of_what_it_was_given(configure, whole):
-    from annotate_app.loop.local import LocalModel
+    from annotate_app.loop.llm.local_chat import LocalModel
 
     def likelihood(adapter, reply):
         local = LocalModel(
@@ -260,8 +269,8 @@ def test_fine_tuning_raises_the_likelihood_of_what_it_was_given(configure, whole
 
 
 def test_a_reasoner_with_sight_is_fine_tuned_on_its_pictures(hub, tmp_path):
-    from annotate_app.loop.local import LocalModel
-    from annotate_app.loop.training.finetune import fine_tune
+    from annotate_app.loop.llm.local_chat import LocalModel
+    from annotate_app.loop.training.sft import fine_tune
     from annotate_app.records import Origin
 
     Image.new("RGB", (64, 64), "red").save(tmp_path / "red.png")
@@ -276,7 +285,7 @@ def test_a_reasoner_with_sight_is_fine_tuned_on_its_pictures(hub, tmp_path):
         "messages": [{"role": role, "content": content} for role, content in turns],
         "images": ["red.png"],
     }
-    messages = examples.conversation(line, Origin(str(tmp_path / "t.jsonl")), sees=True)
+    messages = sft_data.conversation(line, Origin(str(tmp_path / "t.jsonl")), sees=True)
     local = LocalModel(hub("HuggingFaceTB/SmolVLM-256M-Instruct"))
 
     def loss():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from annotate_app.loop import generating
+from annotate_app.loop.generator.run import load_generator
 from annotate_app.loop.settings import GeneratorSettings
 from annotate_app.loop.training.config import Teach
 
@@ -14,7 +14,7 @@ REFERENCE = Image.fromarray(np.random.default_rng(0).integers(0, 255, (66, 70, 3
 
 
 def generator(folder, **more):
-    return generating.load(
+    return load_generator(
         GeneratorSettings(model=str(folder), size=16, steps=1, guidance=1, **more)
     )
 

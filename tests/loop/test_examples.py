@@ -9,9 +9,9 @@ import sys
 from pathlib import Path
 
 from annotate_app.loop.training import config as configs
-from tests.helpers import cli, findings, write
 from tests.loop.test_real_judges import SMOLVLM
 from tests.loop.test_reasoner import FACT, reasoner
+from tests.support.helpers import cli, findings, write
 
 DOCS = Path(__file__).parents[2] / "docs"
 

@@ -6,10 +6,10 @@ import pytest
 from PIL import Image
 from sqlalchemy import select
 
-from annotate_app.loop import runs
-from annotate_app.study.folder import Study
-from db import models as m
-from tests.helpers import cli, contents, paint, refused, write
+from annotate_app.db import models as m
+from annotate_app.loop import run_records
+from annotate_app.study.folder import StudyFolder
+from tests.support.helpers import cli, contents, paint, refused, write
 
 LONG = "very " * 600
 
@@ -22,7 +22,7 @@ def folder(empty, tmp_path):
 
 def drawn(folder, system):
     query = select(m.Prompt.key, m.Image.sample, m.File.path).select_from(m.Image)
-    with Study(folder) as study, study.db.read() as session:
+    with StudyFolder(folder) as study, study.db.read() as session:
         found = session.execute(
             query.join(m.Prompt).join(m.File).join(m.System).where(m.System.name == system)
         )
@@ -57,8 +57,8 @@ def test_a_prompts_noise_is_its_own_whatever_the_batch_or_the_interruption(
     assert whole["a"].shape == (16, 16, 3)
     assert all(alike(whole[key], parts[key]) for key in whole)
     assert not alike(whole["a"], whole["a1"]) and not alike(whole["a"], drawn(folder, "other")["a"])
-    with Study(folder) as study:
-        assert runs.recorded(study, "generate", "whole")["revision"].startswith("sha256:")
+    with StudyFolder(folder) as study:
+        assert run_records.recorded(study, "generate", "whole")["revision"].startswith("sha256:")
     cli("check", folder)
 
 

@@ -1,9 +1,9 @@
 """An open dashboard notices what a command stores meanwhile."""
 
-from annotate_app.api.live import LiveFindings
-from tests.helpers import Rater, cli, invoke, write
+from annotate_app.api.live_findings import LiveFindings
 from tests.loop.scripted import error
 from tests.loop.test_chat_judge import flags, honest, which
+from tests.support.helpers import Rater, cli, invoke, write
 
 
 def test_a_judges_failures_and_scores_show(database, study, serve):

@@ -4,7 +4,7 @@ from PIL import Image
 
 from annotate_app.loop.training import rewards
 from annotate_app.loop.training.config import Reward
-from tests.helpers import SYSTEMS, Rater, cli, colour_of, read_csv, refused
+from tests.support.helpers import SYSTEMS, Rater, cli, colour_of, read_csv, refused
 
 BASE, TUNED = SYSTEMS
 

@@ -8,9 +8,9 @@ from PIL import Image, ImageDraw
 from annotate_app.demo import drawing
 from annotate_app.demo.scenes import scenes
 from annotate_app.formats.geneval import Test as Check
-from annotate_app.loop.conversation import Message
-from annotate_app.loop.judges import outcome
-from tests.helpers import cli, exported, refused, write
+from annotate_app.loop.judges import box_rules
+from annotate_app.loop.llm.messages import Message
+from tests.support.helpers import cli, exported, refused, write
 
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 CHECKLIST = "scale: {low: 0, high: 3}\ncomponents:\n  checklist: {from: checklist}\n"
@@ -56,17 +56,17 @@ def test_a_shared_prefix_gives_the_score_of_a_whole_pass(hub, tmp_path):
     import torch
 
     from annotate_app import protocol
-    from annotate_app.loop.judges.case import Question, Sheet
+    from annotate_app.db.models import Prompt
+    from annotate_app.loop.judges.base import JudgeInput, Question
     from annotate_app.loop.judges.local import LocalJudge, wording
     from annotate_app.loop.pictures import Picture
     from annotate_app.loop.settings import JudgeSettings
-    from db.models import Prompt
 
     drawing.picture(scenes()["demo_001"].draw).save(path := tmp_path / "flag.png")
     picture = Picture(path, hashlib.sha256(path.read_bytes()).hexdigest())
     judge = LocalJudge(JudgeSettings(model=hub(SMOLVLM)), protocol.load(protocol.locate("geneval")))
     questions = [Question(1, "a", "It shows a cat."), Question(2, "b", "It shows a flag.")]
-    answers = judge.score(sheet := Sheet(Prompt(text="A flag"), questions), [picture])
+    answers = judge.score(sheet := JudgeInput(Prompt(text="A flag"), questions), [picture])
     parts = [*sheet.preamble(), "To be judged:", picture, wording(questions[1])]
     with torch.inference_mode():
         inputs = judge.local.encode(*judge.local.render([Message("user", parts)]))
@@ -135,13 +135,15 @@ def test_a_model_without_sight_is_no_judge(models, folder, tmp_path):
 
 def test_outcome_rules_on_known_boxes():
     left, right, near = (0, 0, 10, 10), (30, 2, 40, 12), (3, 0, 13, 10)
-    assert outcome.distinct([left, (1, 1, 9, 9), right, (5, 5, 5, 5)]) == [left, right]
+    assert box_rules.distinct([left, (1, 1, 9, 9), right, (5, 5, 5, 5)]) == [left, right]
     places = ("left of", "right of", "above", "below")
-    assert [outcome.lies(left, place, right) for place in places] == [True, False, False, False]
-    assert outcome.lies(left, "above", (0, 30, 10, 40)) and not outcome.lies(left, "left of", near)
+    assert [box_rules.lies(left, place, right) for place in places] == [True, False, False, False]
+    assert box_rules.lies(left, "above", (0, 30, 10, 40)) and not box_rules.lies(
+        left, "left of", near
+    )
 
     def score(kind, number, boxes):
-        return outcome.check(Check("", kind, "cup", number), {"cup": boxes}, None, 2)[0]
+        return box_rules.check(Check("", kind, "cup", number), {"cup": boxes}, None, 2)[0]
 
     assert [score("at least", 2, [left] * n) for n in range(4)] == [0, math.exp(-0.5), 1, 1]
     assert [score("fewer than", 1, [left] * n) for n in range(2)] == [1, 0]

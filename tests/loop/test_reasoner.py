@@ -6,13 +6,22 @@ import pytest
 from PIL import Image
 from sqlalchemy import select
 
-from annotate_app.api import trajectories
+from annotate_app.api.export import trajectories
+from annotate_app.db.models import Prompt, Reference, RunFailure, System
 from annotate_app.loop.reasoner import web
 from annotate_app.loop.reasoner.corpus import Corpus
-from annotate_app.study.folder import Study
-from db.models import Prompt, Reference, RunFailure, System
-from tests.helpers import Rater, cli, findings, paint, read_lines, refused, write, write_lines
+from annotate_app.study.folder import StudyFolder
 from tests.loop.scripted import Reply, error, rows, said
+from tests.support.helpers import (
+    Rater,
+    cli,
+    findings,
+    paint,
+    read_lines,
+    refused,
+    write,
+    write_lines,
+)
 
 PROMPTS = "id,prompt\nmali,The flag of Mali\ncat,A cat\nchad,乍得国旗"
 FACT = "The flag of Mali has green, yellow and red bands."
@@ -67,7 +76,7 @@ def references(folder, system):
         .join(Prompt)
         .join(System)
     )
-    with Study(folder) as study, study.db.read() as session:
+    with StudyFolder(folder) as study, study.db.read() as session:
         found = session.execute(
             query.where(System.name == system).order_by(Prompt.id, Reference.position)
         )
@@ -78,7 +87,7 @@ def references(folder, system):
 
 
 def rewrites(folder, system):
-    with Study(folder) as study:
+    with StudyFolder(folder) as study:
         own = trajectories.stored(study).query("system == @system")
     return dict(zip(own["prompt_id"], own["refined_prompt"], strict=True))
 
@@ -145,7 +154,7 @@ def test_retrievals_reach_the_pool_the_judge_and_the_review(folder, corpus, tmp_
         *model(judge := serve(lambda request: said(rows(request, 1)))),
     )
     assert [(FACT in one.text, len(one.pictures)) for one in judge.requests] == [(True, 2)] * 2
-    with Study(folder) as study:
+    with StudyFolder(folder) as study:
         rater = Rater(study, "ann")
         block = rater.claim()
         assert {one["text"] for one in block["references"]} == {FACT, ""}
@@ -175,7 +184,7 @@ def test_a_hop_makes_three_new_queries_at_most(folder, corpus, serve, hops, quer
         1,
         *model(serve(script)),
     )
-    with Study(folder) as study, study.db.read() as session:
+    with StudyFolder(folder) as study, study.db.read() as session:
         assert [
             one["query"] for one in session.scalar(select(trajectories.Trajectory.searches))
         ] == queries
@@ -197,12 +206,12 @@ def test_a_failed_step_is_a_failure_and_not_a_decision_to_skip_search(folder, co
     assert "Failed on mali" in cli(
         "reason", folder, "--system", "s", "--corpus", corpus, *model(server)
     )
-    with Study(folder) as study, study.db.read() as session:
+    with StudyFolder(folder) as study, study.db.read() as session:
         assert len(session.scalars(select(RunFailure)).all()) == 1
     assert rewrites(folder, "s").keys() == {"cat", "chad"}
     server.script = reasoner
     assert "Reasoned on 1 prompt; 2 done before" in cli("reason", folder, "--system", "s")
-    with Study(folder) as study, study.db.read() as session:
+    with StudyFolder(folder) as study, study.db.read() as session:
         assert not session.scalars(select(RunFailure)).all()
 
 
@@ -306,7 +315,7 @@ def test_a_bad_download_is_passed_over_and_its_reason_kept(
     search.paths = [path, "/flag"]
     cli("reason", folder, *BLIND, "--search-url", search.url, "--allow-private")
     assert references(folder, "s")[1] == ("mali", (1, 2, 3))
-    with Study(folder) as study, study.db.read() as session:
+    with StudyFolder(folder) as study, study.db.read() as session:
         assert (
             words
             in session.scalar(select(trajectories.Trajectory.searches))[1]["results"][0]["problem"]

@@ -12,9 +12,11 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from annotate_app.study import adjudication, curation, invites, schema
-from annotate_app.study.folder import DATABASE_FILE, Study
-from tests.helpers import Rater, add_retrievals, cli, findings, make_study, set_gold, write
+from annotate_app.study.decisions import checklist_edits, disputes
+from annotate_app.study.folder import DATABASE_FILE, StudyFolder
+from annotate_app.study.raters import invites
+from annotate_app.study.storage import migrate
+from tests.support.helpers import Rater, add_retrievals, cli, findings, make_study, set_gold, write
 
 HERE = Path(__file__).parent
 EXPORTS = (
@@ -80,21 +82,21 @@ def fill(study):
     cli("exclude", study.folder, careless.name, "--reason", "Scored every row zero")
     work(third)
     with study.db.read() as session:
-        disputed = adjudication.cases(study, session)[0]
-    adjudication.settle(study, disputed, "2", "A simulated ruling")
-    curation.decide(study, "p1", "checklist:0", "rewrite", "More than 3")
-    curation.decide(study, "p2", "checklist:1", "drop")
+        disputed = disputes.cases(study, session)[0]
+    disputes.settle(study, disputed, "2", "A simulated ruling")
+    checklist_edits.decide(study, "p1", "checklist:0", "rewrite", "More than 3")
+    checklist_edits.decide(study, "p2", "checklist:1", "drop")
     invites.revoke(study, names)
 
 
 def main():
-    target = HERE / f"format-{schema.revisions()[-1]}"
+    target = HERE / f"format-{migrate.revisions()[-1]}"
     if target.exists():
         raise SystemExit(f"{target.name} is already stored.")
     with TemporaryDirectory() as scratch:
         folder = make_study(Path(scratch), size=(8, 8))
         write(folder / "study.yaml", SETTINGS)
-        with Study(folder) as study:
+        with StudyFolder(folder) as study:
             fill(study)
         expected = Path(scratch) / "expected"
         for what in EXPORTS:

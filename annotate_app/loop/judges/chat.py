@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, StrictFloat, StrictInt, field_validator
 
-from annotate_app.loop.chat import Chat
-from annotate_app.loop.conversation import Message, excerpt, parse
-from annotate_app.loop.judges.case import Answer, Question, Sheet, Work
-from annotate_app.loop.running import Failure
+from annotate_app.loop.jobs import Failure
+from annotate_app.loop.judges.base import Answer, JudgeInput, Question, Work
+from annotate_app.loop.llm.messages import Message, excerpt, parse
+from annotate_app.loop.llm.openai_chat import Chat
 from annotate_app.loop.settings import JudgeSettings
 from annotate_app.protocol import Protocol
 from annotate_app.records import CANT_TELL, NOT_APPLICABLE, SCORED
@@ -64,7 +64,7 @@ class ChatJudge:
             )
         return Answer(SCORED, float(row.score), row.reason)
 
-    def score(self, sheet: Sheet, work: Work) -> dict[int, Answer]:
+    def score(self, sheet: JudgeInput, work: Work) -> dict[int, Answer]:
         numbered = dict(enumerate(sheet.questions, 1))
         rows = "\n".join(
             f"{n}. {q.text}{' (optional)' * q.may_not_apply}" for n, q in numbered.items()

@@ -10,10 +10,10 @@ from PIL import Image
 from annotate_app.errors import AnnotateError
 from annotate_app.formats.geneval import Test, tests_of
 from annotate_app.loop import weights
-from annotate_app.loop.judges import outcome
-from annotate_app.loop.judges.case import Answer, Sheet, Work
+from annotate_app.loop.jobs import Failure
+from annotate_app.loop.judges import box_rules
+from annotate_app.loop.judges.base import Answer, JudgeInput, Work
 from annotate_app.loop.pictures import Picture
-from annotate_app.loop.running import Failure
 from annotate_app.loop.settings import JudgeSettings
 from annotate_app.protocol import Protocol
 from annotate_app.records import SCORED, Origin
@@ -44,7 +44,7 @@ class Detector:
             model = kind.from_pretrained(name).to(self._device).eval()
             return model, transformers.AutoProcessor.from_pretrained(name)
 
-    def find(self, picture: Image.Image, things: list[str]) -> dict[str, list[outcome.Box]]:
+    def find(self, picture: Image.Image, things: list[str]) -> dict[str, list[box_rules.Box]]:
         """Each box goes to the one thing that fits it best."""
         model, processor = self._finder
         # Both families take a square, one by stretching and one by padding. Neither then matters.
@@ -64,11 +64,11 @@ class Detector:
         order = result["scores"].argsort(descending=True)
         labels, boxes = result["labels"][order], result["boxes"][order].clamp(0, side)
         return {
-            thing: outcome.distinct([tuple(box) for box in boxes[labels == index].tolist()])
+            thing: box_rules.distinct([tuple(box) for box in boxes[labels == index].tolist()])
             for index, thing in enumerate(things)
         }
 
-    def _colour(self, picture: Image.Image, box: outcome.Box, test: Test) -> str:
+    def _colour(self, picture: Image.Image, box: box_rules.Box, test: Test) -> str:
         model, processor = self._namer
         colours = list(dict.fromkeys([*_COLOURS, test.value]))
         left, top, right, bottom = map(int, box)
@@ -82,10 +82,10 @@ class Detector:
         return colours[int(model(**inputs.to(self._device)).logits_per_image.argmax())]
 
     @torch.inference_mode()
-    def score(self, sheet: Sheet, work: Work) -> dict[int, Answer]:
+    def score(self, sheet: JudgeInput, work: Work) -> dict[int, Answer]:
         tests = list(tests_of(sheet.prompt.source, Origin(sheet.prompt.key)))
         # Only a row that still reads as it was imported is known to ask what the test checks.
-        by_sentence = {test.sentence: test for test in tests if outcome.can_check(test)}
+        by_sentence = {test.sentence: test for test in tests if box_rules.can_check(test)}
         rows = [q for q in sheet.questions if q.key.startswith("checklist:")]
         if not tests or not rows or not isinstance(work[0], Picture):
             raise Failure("the detector needs a prompt in GenEval's form, with `include`")
@@ -95,7 +95,7 @@ class Detector:
         found = self.find(picture, list(dict.fromkeys(test.thing for test in tests)))
         colour = partial(self._colour, picture)
         results = {
-            q.id: outcome.check(by_sentence[q.text], found, colour, self._settings.tau)
+            q.id: box_rules.check(by_sentence[q.text], found, colour, self._settings.tau)
             for q in rows
         }
         missed = [why for value, why in results.values() if value < 1]

@@ -6,10 +6,10 @@ import secrets
 import torch
 
 from annotate_app.errors import AnnotateError
-from annotate_app.loop.conversation import Message
-from annotate_app.loop.judges.case import Answer, Question, Sheet, Work
-from annotate_app.loop.local import LocalModel
-from annotate_app.loop.running import Failure
+from annotate_app.loop.jobs import Failure
+from annotate_app.loop.judges.base import Answer, JudgeInput, Question, Work
+from annotate_app.loop.llm.local_chat import LocalModel
+from annotate_app.loop.llm.messages import Message
 from annotate_app.loop.settings import JudgeSettings
 from annotate_app.protocol import Protocol
 from annotate_app.records import NOT_APPLICABLE, SCORED
@@ -48,7 +48,7 @@ class LocalJudge:
         return Answer(SCORED, scale.low + share * (scale.high - scale.low), f"P(yes) = {share:.2f}")
 
     @torch.inference_mode()
-    def score(self, sheet: Sheet, work: Work) -> dict[int, Answer]:
+    def score(self, sheet: JudgeInput, work: Work) -> dict[int, Answer]:
         """All that comes before the question, the image included, goes through the model once."""
         local, marker = self.local, secrets.token_hex()
         parts = [*sheet.preamble(), "To be judged:", *work, marker]

@@ -15,11 +15,11 @@ import Stemmer
 from annotate_app.errors import AnnotateError
 from annotate_app.formats import pictures
 from annotate_app.formats.paths import inside, is_image, visible
-from annotate_app.formats.saved import read_tables
+from annotate_app.formats.table_files import read_tables
 from annotate_app.formats.tables import Table, from_records
 from annotate_app.formats.text import JSON_SUFFIXES, Unrecognised, json_records, read_text
+from annotate_app.loop.jobs import Failure
 from annotate_app.loop.reasoner.sources import Hit
-from annotate_app.loop.running import Failure
 
 _HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
 _TEXTS, _TABLES = (".txt", ".md"), (".csv", ".tsv", ".xlsx", ".parquet", *JSON_SUFFIXES)

@@ -4,12 +4,12 @@ import hashlib
 import json
 from typing import Any, NamedTuple, Protocol
 
+from annotate_app.db.models import File, Recording
 from annotate_app.formats.pictures import Unreadable
-from annotate_app.loop.conversation import storable
+from annotate_app.loop.jobs import Failure
+from annotate_app.loop.llm.messages import storable
 from annotate_app.loop.pictures import Picture, add_file, write_file
-from annotate_app.loop.running import Failure
-from annotate_app.study.folder import Study
-from db.models import File, Recording
+from annotate_app.study.folder import StudyFolder
 
 _LONGEST = 1500  # characters of a passage that a reasoner and a rater are shown
 
@@ -34,7 +34,9 @@ class Source(Protocol):
 class Searcher:
     """With no source, it answers from the record alone."""
 
-    def __init__(self, study: Study, name: str, source: Source | None, allow_private: bool) -> None:
+    def __init__(
+        self, study: StudyFolder, name: str, source: Source | None, allow_private: bool
+    ) -> None:
         self._study, self._source = study, source
         self._scope = {"source": name, "allow_private": allow_private}
 

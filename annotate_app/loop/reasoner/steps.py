@@ -10,10 +10,10 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, StrictInt, StringConstraints
 
-from annotate_app.loop.conversation import LanguageModel, Message, parse
+from annotate_app.loop.jobs import Failure
+from annotate_app.loop.llm.messages import LanguageModel, Message, parse
 from annotate_app.loop.pictures import Picture
 from annotate_app.loop.reasoner.sources import Hit, Searcher
-from annotate_app.loop.running import Failure
 
 MAX_QUERIES = 3  # in each hop
 ROLE = "You prepare requests for an image generator. Reply to each message with JSON alone."

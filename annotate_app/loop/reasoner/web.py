@@ -10,9 +10,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from annotate_app.errors import AnnotateError
 from annotate_app.limits import MB
-from annotate_app.loop.conversation import excerpt
+from annotate_app.loop.jobs import Failure, Unanswered
+from annotate_app.loop.llm.messages import excerpt
 from annotate_app.loop.reasoner.sources import Hit
-from annotate_app.loop.running import Failure, Unanswered
 from annotate_app.loop.settings import ReasonerSettings
 
 DOWNLOAD_BYTES, DOWNLOAD_SECONDS, REDIRECTS = 20 * MB, 30.0, 5

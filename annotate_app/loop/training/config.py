@@ -8,23 +8,23 @@ from pydantic import Field, model_validator
 
 from annotate_app import yamlfile
 from annotate_app.errors import AnnotateError, suggest
-from annotate_app.loop.runs import FOLDERS
+from annotate_app.loop.run_records import FOLDERS
 from annotate_app.loop.settings import LOOSE, GeneratorSettings, JudgeSettings, ReasonerSettings
-from annotate_app.yamlfile import Edited
+from annotate_app.yamlfile import StrictModel
 
 
 class NamedJudge(JudgeSettings):
     name: str = Field(min_length=1)
 
 
-class Reward(Edited):
+class Reward(StrictModel):
     source: Literal["judge", "people"] = "judge"
     component: str | None = None  # in place of the overall score
     text_weight: float = Field(default=0, ge=0, le=1)  # Gen-Searcher's dual reward
     against_original: bool = False  # Visual-CoG's reasoning reward
 
 
-class Teach(Edited):
+class Teach(StrictModel):
     rounds: int = Field(default=10, ge=1)
     prompts: int = Field(default=64, ge=1)  # in each round
     candidates: int = Field(default=4, ge=2, le=64)  # for each prompt
@@ -37,7 +37,7 @@ class Teach(Edited):
     gradient_checkpointing: bool = False
 
 
-class FineTune(Edited):
+class FineTune(StrictModel):
     epochs: int = Field(default=1, ge=1)
     turns: int = Field(default=8, ge=1)  # replies in each update, for each process
     learning_rate: float = Field(default=1e-4, gt=0)
@@ -54,7 +54,7 @@ class Recalibrate(FineTune):
     temperature: float = Field(default=1, gt=0)
 
 
-class Config(Edited):
+class Config(StrictModel):
     name: str = Field(pattern=r"^\w[\w.-]*$")
     seed: int = Field(default=0, ge=0)
     generator: GeneratorSettings

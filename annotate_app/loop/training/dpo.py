@@ -20,8 +20,8 @@ from PIL import Image, ImageOps
 from torch import Tensor
 
 from annotate_app.errors import AnnotateError
-from annotate_app.loop.generating import seed_of
-from annotate_app.loop.pipeline import Generator
+from annotate_app.loop.generator.pipeline import Generator
+from annotate_app.loop.generator.run import seed_of
 from annotate_app.loop.training.config import Teach
 from annotate_app.loop.training.denoisers import Condition, denoiser_of
 

@@ -7,32 +7,32 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import select
 
+from annotate_app.db.models import Image, Prompt
 from annotate_app.errors import AnnotateError, count, listing, suggest
 from annotate_app.formats.options import Progress, no_progress
-from annotate_app.loop import runs
-from annotate_app.loop.judges.case import Scorer
-from annotate_app.loop.running import require_models
-from annotate_app.loop.training import examples
+from annotate_app.loop import run_records
+from annotate_app.loop.jobs import require_models
+from annotate_app.loop.judges.base import Scorer
+from annotate_app.loop.training import sft_data
 from annotate_app.loop.training.config import Config
-from annotate_app.study.describing import ensure_described
-from annotate_app.study.folder import Study
-from db.models import Image, Prompt
+from annotate_app.study.folder import StudyFolder
+from annotate_app.study.systems import ensure_described
 
 if TYPE_CHECKING:
-    from annotate_app.loop.training.crew import Crew
+    from annotate_app.loop.training.worker import Worker
 
 
-def _check(study: Study, config: Config) -> tuple[Sequence[Prompt], Sequence[Prompt]]:
+def _check(study: StudyFolder, config: Config) -> tuple[Sequence[Prompt], Sequence[Prompt]]:
     """The train and audit prompts, which must have nothing in common."""
-    every = runs.prompts_of(study)
+    every = run_records.prompts_of(study)
     train, audit = ([p for p in every if p.split == split] for split in ("train", "audit"))
     if not (train and audit):
         raise AnnotateError(
             f"cotrain never trains on audited prompts, and the study has {len(train):,} to train on "
             f"and {len(audit):,} to audit. Import prompts with a `split` column of train or audit."
         )
-    audited = {examples.same_words(prompt.text) for prompt in audit}
-    if shared := [prompt.key for prompt in train if examples.same_words(prompt.text) in audited]:
+    audited = {sft_data.same_words(prompt.text) for prompt in audit}
+    if shared := [prompt.key for prompt in train if sft_data.same_words(prompt.text) in audited]:
         raise AnnotateError(
             f"These train prompts have the words of an audited one: {listing(shared)}. "
             "Reword them, or put both in one split."
@@ -43,29 +43,30 @@ def _check(study: Study, config: Config) -> tuple[Sequence[Prompt], Sequence[Pro
             + suggest(component, study.protocol.components)
         )
     if config.warm_start:
-        examples.read(Path(config.warm_start.trajectories), audit, sees=False)
+        sft_data.read(Path(config.warm_start.trajectories), audit, sees=False)
     if config.reasoner and config.reasoner.corpus and not Path(config.reasoner.corpus).exists():
         raise AnnotateError(f"reasoner.corpus: {config.reasoner.corpus} does not exist.")
     return train, audit
 
 
-def _record(study: Study, config: Config, train: Sequence[Prompt]) -> None:
+def _record(study: StudyFolder, config: Config, train: Sequence[Prompt]) -> None:
     keys = [prompt.key for prompt in train]
     digest = hashlib.sha256(repr([(p.key, p.text) for p in train]).encode()).hexdigest()[:8]
     with study.db.read() as session:
         begun = any(
-            runs.find_system(session, f"{config.name}_{one}") for one in ("phase0", "phase0+search")
+            run_records.find_system(session, f"{config.name}_{one}")
+            for one in ("phase0", "phase0+search")
         )
-    begun = bool(runs.recorded(study, "cotrain", config.name)) and (
+    begun = bool(run_records.recorded(study, "cotrain", config.name)) and (
         begun or (study.folder / "training" / config.name / "reasoner0").exists()
     )
     facts = config.fixed() | {"train_split": f"{len(keys)} prompts ({digest})", "trained_on": keys}
-    runs.record(study, "cotrain", config.name, facts, has_results=begun)
+    run_records.record(study, "cotrain", config.name, facts, has_results=begun)
 
 
-def _copy_images(study: Study, source: str, target: str) -> None:
+def _copy_images(study: StudyFolder, source: str, target: str) -> None:
     with study.db.write() as session:
-        old, new = (runs.add_system(session, name) for name in (source, target))
+        old, new = (run_records.add_system(session, name) for name in (source, target))
         have = set(session.execute(select(Image.prompt_id, Image.sample).filter_by(system_id=new)))
         session.add_all(
             Image(
@@ -78,12 +79,16 @@ def _copy_images(study: Study, source: str, target: str) -> None:
             for one in session.scalars(select(Image).filter_by(system_id=old)).all()
             if (one.prompt_id, one.sample) not in have
         )
-    runs.record(
-        study, "generate", target, runs.recorded(study, "generate", source) or {}, has_results=False
+    run_records.record(
+        study,
+        "generate",
+        target,
+        run_records.recorded(study, "generate", source) or {},
+        has_results=False,
     )
 
 
-def _register(crew: "Crew", phase: int) -> list[str]:
+def _register(crew: "Worker", phase: int) -> list[str]:
     """The phase's systems: without search, then with it."""
     config = crew.config
     against = [crew.reward_judge or "people"] if phase else []
@@ -102,15 +107,15 @@ def _register(crew: "Crew", phase: int) -> list[str]:
     return names
 
 
-def _run(crew: "Crew", audit: Sequence[Prompt]) -> None:
-    from annotate_app.loop.training.teaching import teach
+def _run(crew: "Worker", audit: Sequence[Prompt]) -> None:
+    from annotate_app.loop.training.generator_phase import teach
 
     config = crew.config
     if config.warm_start or config.recalibrate:
-        from annotate_app.loop.training import recalibrating
+        from annotate_app.loop.training import reasoner_phase
     lora = config.reasoner.lora if config.reasoner else None
     if config.warm_start:
-        lora = recalibrating.warm_start(crew, config.warm_start, lora)
+        lora = reasoner_phase.warm_start(crew, config.warm_start, lora)
 
     crew.say("Phase 0: the generator as it is.")
     first = _register(crew, 0)
@@ -130,7 +135,7 @@ def _run(crew: "Crew", audit: Sequence[Prompt]) -> None:
 
     if config.recalibrate:
         crew.say("Phase 2: recalibrating the reasoner.")
-        lora = recalibrating.recalibrate(crew, config.recalibrate, lora, taught)
+        lora = reasoner_phase.recalibrate(crew, config.recalibrate, lora, taught)
         third = _register(crew, 2)
         if crew.leads:  # without search, only the generator counts, and it has not changed
             _copy_images(crew.study, second[0], third[0])
@@ -140,7 +145,7 @@ def _run(crew: "Crew", audit: Sequence[Prompt]) -> None:
 
 
 def cotrain(
-    study: Study,
+    study: StudyFolder,
     config: Config,
     say: Callable[[str], None],
     progress: Progress = no_progress,
@@ -165,9 +170,9 @@ def cotrain(
         )
         return
     require_models("cotrain")
-    from annotate_app.loop.training.crew import Crew, NeedsRatings
+    from annotate_app.loop.training.worker import NeedsRatings, Worker
 
-    crew = Crew(study, config, say, progress, scorer)
+    crew = Worker(study, config, say, progress, scorer)
     _record(study, config, train)
     crew.folder.mkdir(parents=True, exist_ok=True)
     try:

@@ -6,8 +6,8 @@ generator and a teacher model that the paper does not name, and is not offered.
 
 import pandas as pd
 
-from annotate_app.api.trajectories import beats_its_group
-from annotate_app.loop.judges.case import Question
+from annotate_app.api.export.trajectories import beats_its_group
+from annotate_app.loop.judges.base import Question
 from annotate_app.loop.training.config import Reward
 
 GATHERED = Question(

@@ -1,11 +1,11 @@
 """Agreement among raters, and between each judge and the raters."""
 
 from annotate_app.errors import count
-from annotate_app.report.document import figures, words
+from annotate_app.exports.document import Block, Cell, Heading, Table, Text
+from annotate_app.report.document import figures, wording
 from annotate_app.report.findings import Json
 from annotate_app.stats.alt_test import EPSILONS
 from annotate_app.stats.correlation import NAMES
-from exports.document import Block, Cell, Heading, Table, Text
 
 _ROW_HEADS = ["Rated twice or more", "Alpha (ordinal)", "Same answer", "Gwet's AC1", "Gwet's AC2"]
 _CORRELATION_HEADS = ["Spearman", "Kendall", "Pearson"]
@@ -13,18 +13,18 @@ _CORRELATION_HEADS = ["Spearman", "Kendall", "Pearson"]
 
 def _row(label: str, found: Json) -> list[Cell]:
     keys = ("alpha", "raw_agreement", "ac1", "ac2")
-    return [label, found["n"], *(words.coefficient(found[key]) for key in keys)]
+    return [label, found["n"], *(wording.coefficient(found[key]) for key in keys)]
 
 
 def _correlations(found: Json) -> list[Cell]:
-    return [found["n"], *(words.coefficient(found[name]) for name in NAMES)]
+    return [found["n"], *(wording.coefficient(found[name]) for name in NAMES)]
 
 
 def among_raters(findings: Json) -> list[Block]:
     found = findings["agreement"]
     if not found["images"]:
         return [Text("Agreement needs images that at least two raters have scored.")]
-    alpha = words.coefficient(found["alpha"]) or "undefined, since every rating is the same"
+    alpha = wording.coefficient(found["alpha"]) or "undefined, since every rating is the same"
     summary = (
         f"Krippendorff's alpha ({found['level']}) for an image's overall score is {alpha}, over "
         f"{count(found['images'], 'image')} of {count(found['prompts'], 'prompt')}. By convention "
@@ -32,7 +32,7 @@ def among_raters(findings: Json) -> list[Block]:
         "average many images, and their intervals already allow for raters' disagreement."
     )
     components = [
-        _row(words.component_label(findings, name), one)
+        _row(wording.component_label(findings, name), one)
         for name, one in found["by_component"].items()
     ]
     criteria = [_row(name, one) for name, one in found["by_criterion"].items() if one["n"]]
@@ -58,7 +58,7 @@ def _alt_test(findings: Json) -> list[Block]:
         [
             name,
             test["raters"],
-            words.plain(test["advantage_probability"], 2),
+            wording.plain(test["advantage_probability"], 2),
             *(
                 f"{'passes' if test['passes'][kind] else 'fails'} ({test['winning_rate'][kind]:.0%})"
                 for kind in EPSILONS
@@ -86,9 +86,9 @@ def _detail(findings: Json) -> list[Block]:
     by_component: list[list[Cell]] = [
         [
             name,
-            words.component_label(findings, part),
+            wording.component_label(findings, part),
             *_correlations(one),
-            words.coefficient(ceilings[part]["spearman"]),
+            wording.coefficient(ceilings[part]["spearman"]),
         ]
         for name, judge in judges.items()
         for part, one in judge["by_component"].items()
@@ -120,7 +120,7 @@ def with_judges(findings: Json) -> list[Block]:
         [
             name,
             *_correlations(judge),
-            words.gain(judge["calibration"] and judge["calibration"]["offset"]),
+            wording.gain(judge["calibration"] and judge["calibration"]["offset"]),
         ]
         for name, judge in judges.items()
     ]
@@ -128,7 +128,7 @@ def with_judges(findings: Json) -> list[Block]:
     seat = {"One rater (the ceiling)": findings["agreement"]["ceiling"], **seat}
     return [
         Text(
-            f"A judge can rank images as {words.people(findings)} do and still overstate a gain, "
+            f"A judge can rank images as {wording.people(findings)} do and still overstate a gain, "
             "because a gain is a small difference between two images of the same prompt."
         ),
         Table(

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from annotate_app.errors import count
-from annotate_app.report.document import figures, words
+from annotate_app.exports.document import Block, Cell, Heading, Table, Text
+from annotate_app.report.document import figures, wording
 from annotate_app.report.findings import Json
-from exports.document import Block, Cell, Heading, Table, Text
 
 _QUANTITIES = {
     "gap_before": "Gap before training",
@@ -17,10 +17,10 @@ _QUANTITIES = {
 
 
 def _conclusion(findings: Json, found: Json) -> str:
-    people, sentences = words.people(findings), []
-    if change := words.gain(found["gap_change"], words.judge_digits(findings, found["judge"])):
+    people, sentences = wording.people(findings), []
+    if change := wording.gain(found["gap_change"], wording.judge_digits(findings, found["judge"])):
         sentences.append(f"By judge {found['judge']}, the gap changed by {change}.")
-    if change := words.gain(found["human_gap_change"]):
+    if change := wording.gain(found["human_gap_change"]):
         sentences.append(f"By {people}, it changed by {change}.")
     if found["shrinks"]:
         sentences.append(
@@ -34,9 +34,9 @@ def _conclusion(findings: Json, found: Json) -> str:
 
 
 def _crossing_row(label: str, one: Json) -> list[Cell]:
-    shares = words.plain(one["share_before"]), words.plain(one["share_after"])
-    change = words.gain(one["share_change"])
-    return [label, *shares, change, one["left"], one["entered"], words.p_value(one["mcnemar_p"])]
+    shares = wording.plain(one["share_before"]), wording.plain(one["share_after"])
+    change = wording.gain(one["share_change"])
+    return [label, *shares, change, one["left"], one["entered"], wording.p_value(one["mcnemar_p"])]
 
 
 def _shares(found: Json, name: str) -> list[Table]:
@@ -59,15 +59,15 @@ def _shares(found: Json, name: str) -> list[Table]:
         Table(
             f"{name}_search_hurts",
             f"Where search hurts, by judge {found['judge']} (exploratory): it costs over "
-            f"{found['epsilon']:g} points on {words.plain(hurts['share_before'])}% of prompts "
-            f"before training and {words.plain(hurts['share_after'])}% after, noise included.",
+            f"{found['epsilon']:g} points on {wording.plain(hurts['share_before'])}% of prompts "
+            f"before training and {wording.plain(hurts['share_after'])}% after, noise included.",
             ["Prompts", "Number", "Gap before", "Gap after", "Hurt before (%)", "Hurt after (%)"],
             [
                 [
                     label,
                     one["n"],
-                    *(words.gain(one[key]) for key in ("gap_before", "gap_after")),
-                    *(words.plain(one[key]) for key in ("share_before", "share_after")),
+                    *(wording.gain(one[key]) for key in ("gap_before", "gap_after")),
+                    *(wording.plain(one[key]) for key in ("share_before", "share_after")),
                 ]
                 for label, one in groups.items()
             ],
@@ -77,16 +77,16 @@ def _shares(found: Json, name: str) -> list[Table]:
 
 
 def _tables(findings: Json, found: Json, name: str) -> list[Table]:
-    digits = words.judge_digits(findings, found["judge"])
+    digits = wording.judge_digits(findings, found["judge"])
     return [
         Table(
             name,
             f"The search gap in points, on {count(found['n'], 'prompt')} with all four scores, "
             f"{found['rated']:,} of them rated. Intervals are 95% for the judge and "
-            f"{words.confidence([found])} for raters.",
-            ["Quantity", f"Judge {found['judge']}", words.people(findings).capitalize()],
+            f"{wording.confidence([found])} for raters.",
+            ["Quantity", f"Judge {found['judge']}", wording.people(findings).capitalize()],
             [
-                [label, words.gain(found[key], digits), words.gain(found[f"human_{key}"])]
+                [label, wording.gain(found[key], digits), wording.gain(found[f"human_{key}"])]
                 for key, label in _QUANTITIES.items()
             ],
         ),

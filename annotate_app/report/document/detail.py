@@ -2,21 +2,21 @@
 
 from collections.abc import Callable
 
+from annotate_app.exports.document import Block, Cell, Exhibit, Table, Text
 from annotate_app.protocol import OVERALL
 from annotate_app.records import ImageKey
-from annotate_app.report.document import figures, words
+from annotate_app.report.document import figures, wording
 from annotate_app.report.findings import Json
-from exports.document import Block, Cell, Exhibit, Table, Text
 
 Thumbnails = Callable[[ImageKey], bytes | None]
 
 
 def _scorers(findings: Json, system: Json) -> list[tuple[str, Json | None, int]]:
     judges = [
-        (name, system["judges"].get(name), words.judge_digits(findings, name))
+        (name, system["judges"].get(name), wording.judge_digits(findings, name))
         for name in findings["judges"]
     ]
-    return [*judges, (words.people(findings).capitalize(), system["human"], 1)]
+    return [*judges, (wording.people(findings).capitalize(), system["human"], 1)]
 
 
 def _grouped(findings: Json) -> Table:
@@ -25,7 +25,7 @@ def _grouped(findings: Json) -> Table:
         for scorer, summary, digits in _scorers(findings, system):
             for name, found in summary["grouped"].items() if summary else ():
                 for group, own in [("Mean of groups", found), *found["groups"].items()]:
-                    value = words.plain(own["value"], digits + 1)
+                    value = wording.plain(own["value"], digits + 1)
                     rows.append([system["name"], scorer, name, group, value, own["n"]])
     caption = (
         "The benchmark's own aggregate on 0-100. It weighs groups of prompts equally, so it differs "
@@ -48,10 +48,10 @@ def systems(findings: Json) -> list[Block]:
     for system in found:
         rows.append([system["name"]])
         for name, summary, digits in _scorers(findings, system):
-            rows[-1] += [words.points(summary, digits), summary["n"] if summary else None]
+            rows[-1] += [wording.points(summary, digits), summary["n"] if summary else None]
             if summary and summary["components"]:
                 values = [*summary["components"].values(), *summary["aggregates"].values()]
-                parts.append([system["name"], name, *(words.plain(v, digits) for v in values)])
+                parts.append([system["name"], name, *(wording.plain(v, digits) for v in values)])
                 aggregates = dict.fromkeys(summary["aggregates"])
     caption = (
         f"{study['overall']} on 0-100: the mean over prompts, with 95% intervals. Columns may cover "
@@ -78,7 +78,7 @@ def exhibit(findings: Json, found: Json, thumbnail: Thumbnails) -> Exhibit:
     each += ", …" if len(found["ratings"]) > 8 else ""
     lines = [f"{image}" + (f": {found['prompt']}" if found["prompt"] else "")]
     for row in found["rows"]:
-        label = row["text"] or words.component_label(findings, row["component"])
+        label = row["text"] or wording.component_label(findings, row["component"])
         scores = f"judge {row['judge_score']:.0f}, raters {row['human_score']:.0f}."
         parts = [
             "" if row["component"] == OVERALL else f"{label.rstrip('.。')}: {scores}",
@@ -87,7 +87,7 @@ def exhibit(findings: Json, found: Json, thumbnail: Thumbnails) -> Exhibit:
         lines += [" ".join(filter(None, parts))] if any(parts) else []
     title = (
         f"Judge {found['judge']} {found['judge_score']:.0f}, "
-        f"{words.people(findings)} {found['human_score']:.0f} ({each})"
+        f"{wording.people(findings)} {found['human_score']:.0f} ({each})"
     )
     return Exhibit(thumbnail(image), title, lines)
 

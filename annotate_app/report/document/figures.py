@@ -12,9 +12,9 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 
-from annotate_app.report.document import words
+from annotate_app.exports.document import Figure
+from annotate_app.report.document import wording
 from annotate_app.report.findings import Json
-from exports.document import Figure
 
 _PEOPLE = "#0b6bb0"
 _JUDGES = ("#d9700a", "#8a5fb0", "#1f9577", "#b5527d", "#7a6a2f")  # distinct to colour-blind eyes
@@ -111,7 +111,7 @@ def _scaled_judges(findings: Json) -> list[str]:
 
 
 def gains(findings: Json) -> list[Figure]:
-    grouped, people = words.by_contrast(findings), words.people(findings)
+    grouped, people = wording.by_contrast(findings), wording.people(findings)
     series: list[_Series] = [
         (
             f"Judge {judge}",
@@ -126,10 +126,10 @@ def gains(findings: Json) -> list[Figure]:
     )
     series.append((label, seen, _look(findings, None)))
     caption = (
-        f"The gain in each comparison, with {words.confidence(findings['contrasts'])} intervals. "
+        f"The gain in each comparison, with {wording.confidence(findings['contrasts'])} intervals. "
         "A line that crosses zero leaves the direction open."
     )
-    labels = [words.pair(entries[0]) for entries in grouped]
+    labels = [wording.pair(entries[0]) for entries in grouped]
     return _forest("gains", caption, "Gain (points out of 100)", labels, series, zero=True)
 
 
@@ -139,7 +139,7 @@ def systems(findings: Json) -> list[Figure]:
         (f"Judge {judge}", [one["judges"].get(judge) for one in found], _look(findings, judge))
         for judge in _scaled_judges(findings)
     ]
-    people = words.people(findings).capitalize()
+    people = wording.people(findings).capitalize()
     series.append((people, [one["human"] for one in found], _look(findings, None)))
     axis, labels = f"{_short(findings['study']['overall'])} (0-100)", [one["name"] for one in found]
     caption = "Each system's mean score, with 95% intervals."
@@ -160,7 +160,7 @@ def calibration(findings: Json) -> list[Figure]:
                 x, y, yerr=_errors(means), ms=4.5, lw=1.2, label=label, **_look(findings, name)
             )
         axes.axline((50, 50), slope=1, color="#8b949e", ls="--", lw=0.8, label="Equal scores")
-        axes.set(xlabel="Judge's score", ylabel=f"Mean score by {words.people(findings)}")
+        axes.set(xlabel="Judge's score", ylabel=f"Mean score by {wording.people(findings)}")
         axes.grid()
         axes.legend(loc="upper left")
 
@@ -184,7 +184,7 @@ def _histograms(axes: Axes, found: Json, colour: str, title: str) -> None:
 def gap_distribution(findings: Json, found: Json, name: str) -> list[Figure]:
     candidates = [
         (found.get("distribution"), _look(findings, found["judge"]), f"Judge {found['judge']}"),
-        (found["human_distribution"], _look(findings, None), words.people(findings).capitalize()),
+        (found["human_distribution"], _look(findings, None), wording.people(findings).capitalize()),
     ]
     panels = [(shares, look, title) for shares, look, title in candidates if shares]
 

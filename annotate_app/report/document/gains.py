@@ -1,13 +1,13 @@
 """The gains by judge and by people, and where they come from."""
 
-from annotate_app.report.document import figures, words
+from annotate_app.exports.document import Block, Bullets, Cell, Table, Text
+from annotate_app.report.document import figures, wording
 from annotate_app.report.findings import Json
-from exports.document import Block, Bullets, Cell, Table, Text
 
 
 def _three(findings: Json, judge: str | None, entry: Json) -> list[Cell]:
-    judged = words.gain(entry["judge_gain"], words.judge_digits(findings, judge))
-    return [judged, words.gain(entry["human_gain"]), words.gain(entry["inflation"])]
+    judged = wording.gain(entry["judge_gain"], wording.judge_digits(findings, judge))
+    return [judged, wording.gain(entry["human_gain"]), wording.gain(entry["inflation"])]
 
 
 def _heads(findings: Json) -> list[str]:
@@ -19,17 +19,17 @@ def _main_table(findings: Json) -> Table:
     contrasts = findings["contrasts"]
     starred = any(contrast["trained_against"] for contrast in contrasts)
     caption = (
-        f"Gains in points out of 100, with {words.confidence(contrasts)} intervals for this panel "
+        f"Gains in points out of 100, with {wording.confidence(contrasts)} intervals for this panel "
         "of raters. Intervals are unadjusted; verdicts use Holm's correction."
         + (" * The later system was trained against this judge or its family." if starred else "")
     )
     rows = [
         [
-            words.pair(c),
-            words.judge_label(c),
+            wording.pair(c),
+            wording.judge_label(c),
             *_three(findings, c["judge"], c),
-            words.gain(c["favouritism"]),
-            words.verdict_label(c),
+            wording.gain(c["favouritism"]),
+            wording.verdict_label(c),
         ]
         for c in contrasts
     ]
@@ -57,13 +57,13 @@ def _checks(findings: Json) -> list[Table]:
         ],
         [
             [
-                words.pair(c),
-                words.judge_label(c),
+                wording.pair(c),
+                wording.judge_label(c),
                 *(c[key] for key in ("prompts", "rated", "lost")),
-                words.plain(c["r"], 2),
-                words.gain(c["human_gain_unassisted"]),
-                words.gain(c["human_gain_these_images"]),
-                words.gain(c["other_raters"] and c["other_raters"]["human_gain"]),
+                wording.plain(c["r"], 2),
+                wording.gain(c["human_gain_unassisted"]),
+                wording.gain(c["human_gain_these_images"]),
+                wording.gain(c["other_raters"] and c["other_raters"]["human_gain"]),
             ]
             for c in contrasts
         ],
@@ -74,7 +74,11 @@ def _checks(findings: Json) -> list[Table]:
         "Sensitivity check: rated prompts only, without the rows on which a rater could not tell.",
         ["Contrast", "Judge", *_heads(findings)],
         [
-            [words.pair(c), words.judge_label(c), *_three(findings, c["judge"], c["sensitivity"])]
+            [
+                wording.pair(c),
+                wording.judge_label(c),
+                *_three(findings, c["judge"], c["sensitivity"]),
+            ]
             for c in contrasts
             if c["sensitivity"] and c["sensitivity"]["rated"]
         ],
@@ -87,7 +91,7 @@ def gains(findings: Json) -> list[Block]:
     contrasts = findings["contrasts"]
     if not any(c["judge_gain"] or c["human_gain"] for c in contrasts):
         return []
-    people = words.people(findings)
+    people = wording.people(findings)
     blocks: list[Block] = [*figures.gains(findings), _main_table(findings)]
     if any(contrast["inflation"] for contrast in contrasts):
         terms = [
@@ -108,11 +112,11 @@ def _largest_inflation(findings: Json) -> list[str]:
         if c["verdict"] in ("inflated", "reversed") and len(parts) > 1:
             parts.sort(key=lambda part: -c["direction"] * part["inflation"]["value"])
             named = [
-                f"{words.component_label(findings, part['component'])} {words.gain(part['inflation'])}"
+                f"{wording.component_label(findings, part['component'])} {wording.gain(part['inflation'])}"
                 for part in parts[:3]
             ]
             lines.append(
-                f"{words.pair(c)}, judge {c['judge']}: most inflated on {'; '.join(named)}."
+                f"{wording.pair(c)}, judge {c['judge']}: most inflated on {'; '.join(named)}."
             )
     return lines
 
@@ -122,11 +126,11 @@ def breakdown(findings: Json) -> list[Block]:
     for kind in ("component", "tag"):
         rows = [
             [
-                words.pair(c),
-                words.judge_label(c),
+                wording.pair(c),
+                wording.judge_label(c),
                 f"{part['tag']}: {part['value']}"
                 if kind == "tag"
-                else words.component_label(findings, part["component"]),
+                else wording.component_label(findings, part["component"]),
                 part["prompts"],
                 part["rated"],
                 *_three(findings, c["judge"], part),

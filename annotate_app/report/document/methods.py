@@ -1,7 +1,7 @@
 """A methods paragraph, filled in from what was really done."""
 
 from annotate_app.errors import count, listing
-from annotate_app.report.document import reviews, words
+from annotate_app.report.document import reviews, wording
 from annotate_app.report.findings import Json
 from annotate_app.stats.bootstrap import DRAWS
 
@@ -90,8 +90,8 @@ def _analysis(findings: Json) -> list[str]:
     if decided := [c for c in contrasts if c["verdict"]]:
         sentences.append(
             f"Verdicts use a margin of {study['margin']:g} points and Holm's correction across each "
-            f"judge's {count(len(words.by_contrast(findings)), 'contrast')}; the "
-            f"{words.confidence(decided)} intervals are unadjusted and hold for this panel of raters."
+            f"judge's {count(len(wording.by_contrast(findings)), 'contrast')}; the "
+            f"{wording.confidence(decided)} intervals are unadjusted and hold for this panel of raters."
         )
         reasons = dict.fromkeys(c["exploratory"] for c in decided if c["exploratory"])
         sentences += [f"Some or all verdicts are exploratory, because {why}." for why in reasons]
@@ -99,7 +99,7 @@ def _analysis(findings: Json) -> list[str]:
         sentences.append(
             f"Search was counted as helping a prompt where it added over {study['epsilon']:g} points."
         )
-    if alpha := words.coefficient(findings["agreement"]["alpha"]):
+    if alpha := wording.coefficient(findings["agreement"]["alpha"]):
         sentences.append(
             f"Krippendorff's alpha ({findings['agreement']['level']}) was {alpha}, with a 95% "
             f"interval from {DRAWS:,} bootstrap samples of prompts."
@@ -108,7 +108,7 @@ def _analysis(findings: Json) -> list[str]:
 
 
 def _oversight(findings: Json) -> list[str]:
-    sentences = [words.stage(c["look"]) for c in findings["contrasts"][:1]]
+    sentences = [wording.stage(c["look"]) for c in findings["contrasts"][:1]]
     if excluded := sum(bool(rater["exclusion"]) for rater in findings["raters"]):
         sentences.append(
             f"We excluded {count(excluded, 'further rater')}, and report results both ways."

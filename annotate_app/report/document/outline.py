@@ -4,18 +4,18 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from annotate_app.errors import count
+from annotate_app.exports.document import Block, Bullets, Document, Section, Table, Text
 from annotate_app.report.document import (
     agreement,
-    answer,
     boundary,
     detail,
     gains,
     methods,
-    quality,
+    raters,
     reviews,
+    summary,
 )
 from annotate_app.report.findings import Json
-from exports.document import Block, Bullets, Document, Section, Table, Text
 
 
 def tidy(blocks: Iterable[Block]) -> list[Block]:
@@ -40,7 +40,7 @@ def compose(findings: Json, thumbnail: detail.Thumbnails) -> Document:
     study = findings["study"]
     rated = bool(study["ratings"])
     parts: dict[str, list[Block]] = {
-        "The answer": answer.answer(findings),
+        "The answer": summary.answer(findings),
         "Gains": gains.gains(findings),
         "Warnings": [Bullets(findings["warnings"])] if findings["warnings"] else [],
         "Agreement": agreement.among_raters(findings) if rated else [],
@@ -51,19 +51,19 @@ def compose(findings: Json, thumbnail: detail.Thumbnails) -> Document:
         "Checklists": reviews.checklist(findings),
         "Side by side": reviews.side_by_side(findings),
         "Retrieval": reviews.searches(findings),
-        "Raters": quality.raters(findings),
+        "Raters": raters.raters(findings),
         "Scores": detail.systems(findings),
         "Methods": [Text(methods.paragraph(findings), "quote")],
     }
-    raters = "simulated or real rater" if study["simulated"] else "rater"
+    noun = "simulated or real rater" if study["simulated"] else "rater"
     if all(rater["simulated"] for rater in findings["raters"]) and rated:
-        raters = "simulated rater"
+        noun = "simulated rater"
     subtitle = " · ".join(
         [
             count(len(findings["systems"]), "system"),
             count(study["prompts"], "prompt"),
             count(len(findings["judges"]), "judge"),
-            f"{count(study['ratings'], 'rating')} by {count(study['raters'], raters)}",
+            f"{count(study['ratings'], 'rating')} by {count(study['raters'], noun)}",
         ]
     )
     sections = [Section(title, kept) for title, blocks in parts.items() if (kept := tidy(blocks))]

@@ -1,9 +1,9 @@
 """The sections on checklists, side-by-side choices and retrieval."""
 
 from annotate_app.errors import count
-from annotate_app.report.document import variants, words
+from annotate_app.exports.document import Block, Bullets, Cell, Heading, Table, Text
+from annotate_app.report.document import variants, wording
 from annotate_app.report.findings import Json
-from exports.document import Block, Bullets, Cell, Heading, Table, Text
 
 QUESTIONS = {
     "answerable": "Answerable from an image",
@@ -26,8 +26,8 @@ _WORST = 12
 
 
 def _agreement(found: Json) -> list[Cell]:
-    coefficients = (words.coefficient(found[key]) for key in ("alpha", "raw_agreement", "ac1"))
-    return [words.plain(100 * found["cant_tell"]), *coefficients]
+    coefficients = (wording.coefficient(found[key]) for key in ("alpha", "raw_agreement", "ac1"))
+    return [wording.plain(100 * found["cant_tell"]), *coefficients]
 
 
 def _signal(name: str) -> str:
@@ -59,7 +59,7 @@ def _items_table(name: str, caption: str, items: list[Json], folded: bool) -> Ta
 
 
 def validity(review: Json) -> str:
-    valid = words.percentage(review["valid"])
+    valid = wording.percentage(review["valid"])
     share = (
         f"{valid.point}% {valid.interval} of the decided ones are valid"
         if valid
@@ -78,10 +78,10 @@ def checklist(findings: Json) -> list[Block]:
             f"most say no to one. Undecided, and left out of the share: {review['undecided']:,}."
         )
         rows: list[list[Cell]] = [
-            [QUESTIONS[name], words.percentage(one["yes"]), *_agreement(one)]
+            [QUESTIONS[name], wording.percentage(one["yes"]), *_agreement(one)]
             for name, one in review["questions"].items()
         ]
-        caption = f"The answers of the {words.people(findings)} who reviewed the items, with 95% intervals."
+        caption = f"The answers of the {wording.people(findings)} who reviewed the items, with 95% intervals."
         blocks += [
             Text(validity(review) + rule),
             Table("checklist_questions", caption, ["Question", "Yes (%)", *_AGREEMENT_HEADS], rows),
@@ -124,19 +124,19 @@ def checklist(findings: Json) -> list[Block]:
 def side_by_side(findings: Json) -> list[Block]:
     if (found := findings["side_by_side"]) is None:
         return []
-    people = words.people(findings)
+    people = wording.people(findings)
     sentences = [
         f"{people.capitalize()} chose between two images on {count(found['prompts'], 'prompt')}."
     ]
-    if left := words.percentage(found["left_share"]):
+    if left := wording.percentage(found["left_share"]):
         bias = "a position bias" if found["position_bias"] else "no clear position bias"
         sentences.append(
             f"Ties aside, they chose the left one in {left.point}% {left.interval} of cases: {bias}."
         )
     pairs: list[list[Cell]] = [
         [
-            words.pair(one),
-            words.percentage(one["win_rate"]),
+            wording.pair(one),
+            wording.percentage(one["win_rate"]),
             one["wins"],
             one["ties"],
             one["losses"],
@@ -156,14 +156,19 @@ def side_by_side(findings: Json) -> list[Block]:
             "Bradley-Terry strengths in log-odds from the average system, with 95% intervals. A lead "
             "of 1 means winning 73% of the time.",
             ["System", "Strength"],
-            [[one["system"], words.gain(one["strength"], 2)] for one in found["strengths"] or ()],
+            [[one["system"], wording.gain(one["strength"], 2)] for one in found["strengths"] or ()],
         ),
         Table(
             "judge_picks",
             "How often the judge scores higher the image that a rater chose, where neither tied.",
             ["Judge", "Same pick (%)", "Choices", "Judge's ties"],
             [
-                [name, words.percentage(one["same_pick"]), one["same_pick"]["n"], one["judge_ties"]]
+                [
+                    name,
+                    wording.percentage(one["same_pick"]),
+                    one["same_pick"]["n"],
+                    one["judge_ties"],
+                ]
                 for name, one in found["judges"].items()
                 if one["same_pick"]
             ],
@@ -182,11 +187,11 @@ def retrieval(findings: Json) -> list[Block]:
     if (found := findings["retrieval"]) is None:
         return []
     rates: list[list[Cell]] = [
-        [one["name"], one["references"], *map(words.percentage, one["rates"].values())]
+        [one["name"], one["references"], *map(wording.percentage, one["rates"].values())]
         for one in found["systems"]
     ]
     caption = (
-        f"The share of yes among the answers of {words.people(findings)} on each system's own "
+        f"The share of yes among the answers of {wording.people(findings)} on each system's own "
         f"retrievals, over {count(found['prompts'], 'prompt')}, with 95% intervals."
     )
     agreement: list[list[Cell]] = [
@@ -211,7 +216,7 @@ def retrieval(findings: Json) -> list[Block]:
 
 def search_rates(findings: Json) -> list[Block]:
     rows: list[list[Cell]] = [
-        [one["name"], one["rate"]["n"], words.percentage(one["rate"])]
+        [one["name"], one["rate"]["n"], wording.percentage(one["rate"])]
         for one in findings["search_rates"]
     ]
     caption = "The share of prompts for which each system searched, with 95% intervals."

@@ -1,9 +1,9 @@
 """The main results beside the same results under another choice."""
 
 from annotate_app.errors import count
-from annotate_app.report.document import words
+from annotate_app.exports.document import Block, Cell, Table, Text
+from annotate_app.report.document import wording
 from annotate_app.report.findings import Json
-from exports.document import Block, Cell, Table, Text
 
 
 def beside(findings: Json, other: Json, name: str, labels: tuple[str, str]) -> list[Block]:
@@ -13,10 +13,10 @@ def beside(findings: Json, other: Json, name: str, labels: tuple[str, str]) -> l
     both = list(zip(findings["contrasts"], other["contrasts"], strict=False))
     gains: list[list[Cell]] = [
         [
-            words.pair(pair[0]),
-            words.judge_label(pair[0]),
-            *(words.gain(one[key]) for key in ("judge_gain", "human_gain") for one in pair),
-            *map(words.verdict_label, pair),
+            wording.pair(pair[0]),
+            wording.judge_label(pair[0]),
+            *(wording.gain(one[key]) for key in ("judge_gain", "human_gain") for one in pair),
+            *map(wording.verdict_label, pair),
         ]
         for pair in both
     ]
@@ -24,17 +24,20 @@ def beside(findings: Json, other: Json, name: str, labels: tuple[str, str]) -> l
         [
             pair[0]["name"],
             scorer,
-            *(words.points(one["judges"].get(judge) if judge else one["human"]) for one in pair),
+            *(wording.points(one["judges"].get(judge) if judge else one["human"]) for one in pair),
         ]
         for pair in zip(findings["systems"], other["systems"], strict=True)
-        for judge, scorer in [*((j, j) for j in findings["judges"]), (None, words.people(findings))]
+        for judge, scorer in [
+            *((j, j) for j in findings["judges"]),
+            (None, wording.people(findings)),
+        ]
     ]
     changed = sum(first["verdict"] != second["verdict"] for first, second in both)
     summary = (
         f"The choice changes {count(changed, 'verdict')}." if changed else "No verdict changes."
     )
     alphas = [
-        words.coefficient(alpha) for alpha in (findings["agreement"]["alpha"], other["alpha"])
+        wording.coefficient(alpha) for alpha in (findings["agreement"]["alpha"], other["alpha"])
     ]
     if all(alphas):
         summary += f" Alpha is {alphas[0]} ({labels[0]}) and {alphas[1]} ({labels[1]})."

@@ -1,6 +1,6 @@
 """Every number of a report, in the shape of report.json."""
 
 from annotate_app.report.findings.assemble import find
-from annotate_app.report.findings.shape import Json
+from annotate_app.report.findings.common import Json
 
 __all__ = ["Json", "find"]

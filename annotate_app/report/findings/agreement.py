@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from annotate_app.report.findings.common import Json, Warnings, estimate, estimates
 from annotate_app.report.findings.scores import Scores, floats, group_ids, ints
-from annotate_app.report.findings.shape import Json, Warnings, estimate, estimates
 from annotate_app.stats.agreement import gwet, krippendorff_alpha
 from annotate_app.stats.alt_test import mean_of_others
 from annotate_app.stats.bootstrap import DETAIL_DRAWS
 from annotate_app.stats.correlation import correlations
-from annotate_app.stats.design import MIN_PROMPTS
 from annotate_app.stats.estimate import Estimate, Floats
+from annotate_app.stats.looks import MIN_PROMPTS
 
 _MAX_CATEGORIES = 21
 

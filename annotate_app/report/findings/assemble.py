@@ -12,15 +12,15 @@ from annotate_app.report.findings.agreement import agreement
 from annotate_app.report.findings.boundary import boundaries
 from annotate_app.report.findings.breakdown import tag_groups
 from annotate_app.report.findings.checklist import checklist
-from annotate_app.report.findings.compare import side_by_side
+from annotate_app.report.findings.common import Json, Warnings
 from annotate_app.report.findings.contrasts import contrasts
 from annotate_app.report.findings.disagreements import disagreements
 from annotate_app.report.findings.judges import judges
-from annotate_app.report.findings.panel import Samples
-from annotate_app.report.findings.quality import panel_of, raters
+from annotate_app.report.findings.paired_scores import Samples
+from annotate_app.report.findings.raters import panel_of, raters
 from annotate_app.report.findings.retrieval import retrieval, search_rates
 from annotate_app.report.findings.scores import Scores
-from annotate_app.report.findings.shape import Json, Warnings
+from annotate_app.report.findings.side_by_side import side_by_side
 from annotate_app.report.findings.systems import systems
 from annotate_app.report.findings.variants import variant, without_dropped_items
 

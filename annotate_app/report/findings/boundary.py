@@ -6,14 +6,14 @@ from numpy.typing import NDArray
 from annotate_app.contrasts import Boundary
 from annotate_app.evidence import Look
 from annotate_app.report.findings.breakdown import MIN_GROUP, Groups
+from annotate_app.report.findings.common import Json, Warnings, estimate
 from annotate_app.report.findings.contrasts import SEPARATE, provisional
 from annotate_app.report.findings.gains import Gains
-from annotate_app.report.findings.panel import Sample, Samples
+from annotate_app.report.findings.paired_scores import Sample, Samples
 from annotate_app.report.findings.scores import Scores
-from annotate_app.report.findings.shape import Json, Warnings, estimate
 from annotate_app.stats.boundary import TOLERANCE, crossings
-from annotate_app.stats.design import lottery
 from annotate_app.stats.estimate import Floats, plain_mean
+from annotate_app.stats.looks import lottery
 
 _EDGES = np.arange(-105, 106, 10) - 1e-6  # bins centred on 0; the shift keeps ties on one side
 

@@ -5,10 +5,10 @@ from collections import defaultdict
 import numpy as np
 from numpy.typing import NDArray
 
+from annotate_app.report.findings.common import Json
 from annotate_app.report.findings.gains import Gains, differences
-from annotate_app.report.findings.panel import Sample
+from annotate_app.report.findings.paired_scores import Sample
 from annotate_app.report.findings.scores import Scores
-from annotate_app.report.findings.shape import Json
 
 MIN_GROUP = 10  # prompts in a group, and rated prompts before people's side is given
 MAX_VALUES = 50  # a tag with more is an identifier

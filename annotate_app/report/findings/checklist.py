@@ -6,9 +6,8 @@ import pandas as pd
 
 from annotate_app.evidence import Evidence
 from annotate_app.records import CANT_TELL, SCORED
-from annotate_app.report.findings.reviewed import answers_to, nominal_agreement, share
+from annotate_app.report.findings.common import Json, answers_to, nominal_agreement, share
 from annotate_app.report.findings.scores import Scores
-from annotate_app.report.findings.shape import Json
 
 _ITEM = ["prompt_id", "criterion", "version"]
 _NOTE = "note"

@@ -8,17 +8,17 @@ from annotate_app.contrasts import Pair
 from annotate_app.errors import count, listing
 from annotate_app.evidence import Look
 from annotate_app.report.findings.breakdown import Groups, breakdown
+from annotate_app.report.findings.common import Json, Warnings, estimate
 from annotate_app.report.findings.gains import Gains, differences
 from annotate_app.report.findings.judges import trained_against
-from annotate_app.report.findings.panel import Paired, Panel, Sample, Samples
+from annotate_app.report.findings.paired_scores import Paired, Panel, Sample, Samples
 from annotate_app.report.findings.scores import Scores
-from annotate_app.report.findings.shape import Json, Warnings, estimate
 from annotate_app.stats import verdict
-from annotate_app.stats.assisted import assisted_mean, helper_correlation
-from annotate_app.stats.design import MIN_PROMPTS
 from annotate_app.stats.estimate import Floats, Mean, noise_of_means, plain_mean
 from annotate_app.stats.favouritism import Equating, equate, favouritism
-from annotate_app.stats.raters import rater_term
+from annotate_app.stats.looks import MIN_PROMPTS
+from annotate_app.stats.ppi import assisted_mean, helper_correlation
+from annotate_app.stats.rater_effects import rater_term
 
 SEPARATE = (
     "The two systems were rated by largely separate groups of raters, so a lenient group would "

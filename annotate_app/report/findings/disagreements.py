@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from annotate_app.report.findings.common import Json
 from annotate_app.report.findings.scores import Scores
-from annotate_app.report.findings.shape import Json
 
 _ROWS_SHOWN = 2
 

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from annotate_app.report.findings.panel import Paired, Panel
-from annotate_app.report.findings.shape import Json, estimate
-from annotate_app.stats.assisted import MIN_RATED, assisted_mean
+from annotate_app.report.findings.common import Json, estimate
+from annotate_app.report.findings.paired_scores import Paired, Panel
 from annotate_app.stats.estimate import Floats, Mean, plain_mean
+from annotate_app.stats.ppi import MIN_RATED, assisted_mean
 
 
 @dataclass(frozen=True)

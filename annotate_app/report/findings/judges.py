@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from annotate_app.report.findings.common import Json, Warnings, estimate, estimates
 from annotate_app.report.findings.scores import Scores, floats, ints
-from annotate_app.report.findings.shape import Json, Warnings, estimate, estimates
 from annotate_app.stats.alt_test import alt_test, mean_of_others
 from annotate_app.stats.bootstrap import DETAIL_DRAWS, DRAWS, by_prompt, resample
 from annotate_app.stats.correlation import correlations

@@ -3,8 +3,7 @@
 import pandas as pd
 
 from annotate_app.evidence import Evidence
-from annotate_app.report.findings.reviewed import answers_to, nominal_agreement, share
-from annotate_app.report.findings.shape import Json
+from annotate_app.report.findings.common import Json, answers_to, nominal_agreement, share
 
 _UNIT = ("system", "reference")
 

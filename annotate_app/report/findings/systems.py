@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from annotate_app.protocol import OverGroups
-from annotate_app.report.findings.published import over_groups
+from annotate_app.report.findings.aggregates import over_groups
+from annotate_app.report.findings.common import Json, estimate
 from annotate_app.report.findings.scores import Scores
-from annotate_app.report.findings.shape import Json, estimate
 from annotate_app.stats.estimate import Floats, plain_mean
 
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import pandas as pd
 
 from annotate_app.report.findings.agreement import overall_alpha
+from annotate_app.report.findings.common import Json, Warnings, estimate
 from annotate_app.report.findings.contrasts import contrasts
-from annotate_app.report.findings.panel import Samples
+from annotate_app.report.findings.paired_scores import Samples
 from annotate_app.report.findings.scores import Scores
-from annotate_app.report.findings.shape import Json, Warnings, estimate
 from annotate_app.report.findings.systems import systems
 
 

@@ -10,11 +10,21 @@ from typing import Any
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
+from annotate_app.db.models import (
+    Base,
+    Block,
+    GoldAnswer,
+    Image,
+    JudgeScore,
+    Judgment,
+    Prompt,
+    Slot,
+    System,
+)
 from annotate_app.errors import count, listing, suggest
 from annotate_app.protocol import Protocol
 from annotate_app.records import ImageKey, Origin, Range
-from annotate_app.study.files import Inspected, Unusable
-from db.models import Base, Block, GoldAnswer, Image, JudgeScore, Judgment, Prompt, Slot, System
+from annotate_app.study.storage.image_files import Inspected, Unusable
 
 
 @dataclass(frozen=True)

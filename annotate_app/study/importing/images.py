@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from sqlalchemy import delete, update
 
+from annotate_app.db.models import Image, JudgeScore
 from annotate_app.records import ImageKey, ImageRecord
 from annotate_app.study.importing.context import Context
-from db.models import Image, JudgeScore
 
 
 def _allow_change(context: Context, image_id: int, record: ImageRecord) -> None:

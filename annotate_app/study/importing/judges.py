@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from sqlalchemy import delete, exists, select
 
-from annotate_app.formats.checks import check_range, distinct, shown
+from annotate_app.db.models import Judge, JudgeFailure, JudgeScore
+from annotate_app.formats.score_checks import check_range, distinct, shown
 from annotate_app.records import FailureRecord, Range, ScoreRecord
 from annotate_app.study.importing.context import Context
 from annotate_app.study.importing.scores import Matched, Rows
-from db.models import Judge, JudgeFailure, JudgeScore
 
 
 def _scale_of(judge: Judge) -> Range:

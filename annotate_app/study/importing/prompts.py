@@ -7,12 +7,12 @@ from dataclasses import replace
 from sqlalchemy import select
 
 from annotate_app import limits
+from annotate_app.db.models import Criterion, Prompt, Reference
 from annotate_app.records import PromptRecord, Tags
 from annotate_app.study import criteria
 from annotate_app.study.criteria import Wording
 from annotate_app.study.importing.context import Context
 from annotate_app.study.importing.references import Wanted, replace_references
-from db.models import Criterion, Prompt, Reference
 
 _PARTS = ("text", "checklist", "rubric", "references", "split")
 

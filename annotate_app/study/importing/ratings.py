@@ -8,14 +8,14 @@ from typing import Any
 
 from sqlalchemy import select
 
+from annotate_app.db.models import Answer, Event, Judgment, Rater, utcnow
+from annotate_app.db.queries import is_latest
 from annotate_app.errors import listing
-from annotate_app.formats.checks import check_range, distinct, shown
+from annotate_app.formats.score_checks import check_range, distinct, shown
 from annotate_app.protocol import OVERALL
 from annotate_app.records import ScoreRecord
 from annotate_app.study.importing.context import Context
 from annotate_app.study.importing.scores import Matched, Rows
-from db.models import Answer, Event, Judgment, Rater, utcnow
-from db.queries import is_latest
 
 _Answers = dict[str, tuple[int, str, float | None]]  # by criterion key: its id, state and value
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from sqlalchemy.orm import Session
 
+from annotate_app.db.models import Reference
 from annotate_app.records import ReferenceRecord
-from db.models import Reference
 
 Wanted = list[tuple[ReferenceRecord, str | None]]  # each with the hash of its picture
 

@@ -4,10 +4,11 @@ from pathlib import Path
 
 from sqlalchemy import select, update
 
+from annotate_app.db.models import Event, File
 from annotate_app.formats.options import Progress, no_progress
 from annotate_app.records import Batch
-from annotate_app.study import files, tallies
-from annotate_app.study.folder import Study
+from annotate_app.study import tallies
+from annotate_app.study.folder import StudyFolder
 from annotate_app.study.importing.context import Context, ImportRules, ImportSummary
 from annotate_app.study.importing.images import import_images, name_gaps
 from annotate_app.study.importing.judges import import_judges
@@ -15,15 +16,17 @@ from annotate_app.study.importing.prompts import import_prompts, import_tags
 from annotate_app.study.importing.ratings import import_ratings
 from annotate_app.study.importing.scores import Rows, match_scores
 from annotate_app.study.importing.searches import import_searches
-from db.models import Event, File
+from annotate_app.study.storage import image_files
 
 _Copy = tuple[Path, Path, str]  # source, target, hash
 
 
-def _register_files(study: Study, context: Context) -> list[_Copy]:
+def _register_files(study: StudyFolder, context: Context) -> list[_Copy]:
     """Record the usable files, and return those to copy in, which includes any that were lost."""
     stored = dict(context.session.execute(select(File.sha256, File.path)).all())
-    sources = {f.sha256: (p, f) for p, f in context.files.items() if isinstance(f, files.Inspected)}
+    sources = {
+        f.sha256: (p, f) for p, f in context.files.items() if isinstance(f, image_files.Inspected)
+    }
     new, copies = [], []
     for sha256, (source, found) in sources.items():
         if sha256 in stored and (study.folder / stored[sha256]).is_file():
@@ -31,7 +34,7 @@ def _register_files(study: Study, context: Context) -> list[_Copy]:
         if context.rules.link:
             path = str(source.resolve())
         else:
-            path = files.stored_name(sha256, source)
+            path = image_files.stored_name(sha256, source)
             copies.append((source, study.folder / path, sha256))
         if sha256 in stored:
             context.session.execute(update(File).filter_by(sha256=sha256).values(path=path))
@@ -46,7 +49,7 @@ def _register_files(study: Study, context: Context) -> list[_Copy]:
 def _copy_all(copies: list[_Copy], progress: Progress) -> None:
     try:
         for source, target, sha256 in progress(copies, "Copying images"):
-            files.copy_in(source, target, sha256)
+            image_files.copy_in(source, target, sha256)
     except BaseException:
         for _, target, _ in copies:
             target.unlink(missing_ok=True)
@@ -76,11 +79,11 @@ def _apply(context: Context, batch: Batch) -> None:
 
 
 def import_batch(
-    study: Study, batch: Batch, rules: ImportRules, progress: Progress = no_progress
+    study: StudyFolder, batch: Batch, rules: ImportRules, progress: Progress = no_progress
 ) -> ImportSummary:
     with study.db.read() as session:
         known = set(session.scalars(select(File.sha256)))
-    inspected = files.inspect_all(batch.picture_paths(), known, progress)
+    inspected = image_files.inspect_all(batch.picture_paths(), known, progress)
 
     with study.db.write() as session:
         context = Context(session, study.protocol, rules, inspected)

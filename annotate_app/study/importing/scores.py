@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from sqlalchemy import select
 
+from annotate_app.db.models import Criterion
 from annotate_app.errors import suggest
 from annotate_app.records import NOT_SCORED, Batch, ScoreRecord, fold
 from annotate_app.study.importing.context import Context
-from db.models import Criterion
 
 Matched = tuple[ScoreRecord, int, int | None]  # with the ids of its image and its criterion
 

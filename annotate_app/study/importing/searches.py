@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from sqlalchemy import select
 
+from annotate_app.db.models import Image, Reference, Slot
 from annotate_app.records import SearchRecord
 from annotate_app.study.importing.context import Context
 from annotate_app.study.importing.references import Wanted, replace_references
-from db.models import Image, Reference, Slot
 
 
 def _same(stored: Sequence[Reference], wanted: Wanted) -> bool:

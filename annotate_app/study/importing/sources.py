@@ -7,17 +7,17 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy import select
 
+from annotate_app.db.models import Image, Prompt, System
 from annotate_app.errors import AnnotateError
 from annotate_app.formats import archives, detect
 from annotate_app.formats.options import ReadOptions
 from annotate_app.records import Batch, ImageKey
-from annotate_app.study.folder import Study
+from annotate_app.study.folder import StudyFolder
 from annotate_app.study.importing.context import ImportRules, ImportSummary
 from annotate_app.study.importing.run import import_batch
-from db.models import Image, Prompt, System
 
 
-def _read(study: Study, path: Path, options: ReadOptions, format_name: str | None) -> Batch:
+def _read(study: StudyFolder, path: Path, options: ReadOptions, format_name: str | None) -> Batch:
     @cache
     def prompts() -> dict[str, str]:
         with study.db.read() as session:
@@ -43,7 +43,7 @@ def _confine(batch: Batch, root: Path) -> None:
 
 
 def import_path(
-    study: Study,
+    study: StudyFolder,
     path: Path,
     options: ReadOptions | None = None,
     rules: ImportRules | None = None,

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from annotate_app.db.models import Criterion
 from annotate_app.protocol import Protocol
 from annotate_app.records import CANT_TELL
-from annotate_app.study.design import Wave
-from db.models import Criterion
+from annotate_app.study.plan_settings import Wave
 
 
 class Option(NamedTuple):

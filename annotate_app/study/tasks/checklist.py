@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from functools import partial
 
+from annotate_app.db.models import Criterion
 from annotate_app.protocol import Protocol
-from annotate_app.study.design import Wave
+from annotate_app.study.plan_settings import Wave
 from annotate_app.study.tasks.base import Material, Row, Screen, Task
-from db.models import Criterion
 
 _QUESTIONS = {
     "answerable": "Can it be answered from an image?",

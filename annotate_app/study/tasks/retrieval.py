@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from annotate_app.db.models import Criterion
 from annotate_app.protocol import Protocol
-from annotate_app.study.design import Wave
+from annotate_app.study.plan_settings import Wave
 from annotate_app.study.tasks.base import Material, Row, Screen, Task
-from db.models import Criterion
 
 _QUESTIONS = {
     "relevant": ("What was found", "Is it relevant to the request?"),

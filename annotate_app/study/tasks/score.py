@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from annotate_app.db.models import Criterion
 from annotate_app.protocol import Protocol
 from annotate_app.records import NOT_APPLICABLE
-from annotate_app.study.design import Wave
+from annotate_app.study.plan_settings import Wave
 from annotate_app.study.tasks.base import UNSURE, Material, Option, Row, Screen, Task
-from db.models import Criterion
 
 _HALF_KEYS = "qwerty"
 _POSITION_KEYS = "1234567890x"

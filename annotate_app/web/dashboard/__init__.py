@@ -4,33 +4,38 @@ from html import escape
 
 import gradio as gr
 
-from annotate_app.api.live import LiveFindings
-from annotate_app.study.folder import Study
+from annotate_app.api.live_findings import LiveFindings
+from annotate_app.study.folder import StudyFolder
 from annotate_app.web.dashboard import (
+    agreement,
+    audit,
     checklists,
+    disagreements,
     disputes,
-    findings,
+    downloads,
     importing,
-    people,
+    invites,
     progress,
-    quality,
+    raters,
 )
-from annotate_app.web.dashboard.parts import head, inert
+from annotate_app.web.dashboard.widgets import head, inert
 
 __all__ = ["build", "head"]
 
 
-def build(study: Study, address: str) -> gr.Blocks:
+def build(study: StudyFolder, address: str) -> gr.Blocks:
     live = LiveFindings(study)
     page = gr.Blocks(title="Study dashboard", analytics_enabled=False)
     with page:
         gr.HTML(inert(f'<div class="doc"><h1>{escape(study.title)}</h1></div>'))
         progress.tab(study, page)
-        people.tab(study, address)
-        findings.tabs(live)
+        invites.tab(study, address)
+        agreement.tab(live)
+        audit.tab(live)
+        disagreements.tab(live)
         checklists.tab(study, live)
-        quality.tab(study, live)
+        raters.tab(study, live)
         disputes.tab(study)
         importing.tab(study)
-        findings.downloads()
+        downloads.tab()
     return page

@@ -4,19 +4,19 @@ from functools import partial
 
 import gradio as gr
 
-from annotate_app.api.live import LiveFindings
+from annotate_app.api.live_findings import LiveFindings
 from annotate_app.errors import AnnotateError
+from annotate_app.exports.document import Card, Text
 from annotate_app.report.document import reviews
-from annotate_app.study import curation
-from annotate_app.study.folder import Study
-from annotate_app.web.dashboard.parts import explained, panel, render
-from exports.document import Card, Text
+from annotate_app.study.decisions import checklist_edits
+from annotate_app.study.folder import StudyFolder
+from annotate_app.web.dashboard.widgets import explained, panel, render
 
 _SEPARATOR = "\t"
 _OUTCOMES = {"keep": "Kept", "rewrite": "Rewritten", "drop": "Dropped", None: "Undecided"}
 
 
-def tab(study: Study, live: LiveFindings) -> None:
+def tab(study: StudyFolder, live: LiveFindings) -> None:
     def doubts() -> dict[tuple[str, str], str]:
         found = live.get().findings["checklist"]
         return (
@@ -64,7 +64,7 @@ def tab(study: Study, live: LiveFindings) -> None:
 
     @explained
     def decide(decision: str, choice: str | None, text: str) -> None:
-        curation.decide(study, *named(choice), decision, text)
+        checklist_edits.decide(study, *named(choice), decision, text)
 
     with gr.Tab("Checklists") as own:
         item = gr.Dropdown(label="Item", choices=[], interactive=True)
@@ -74,7 +74,7 @@ def tab(study: Study, live: LiveFindings) -> None:
         )
         with gr.Row():
             buttons = {
-                decision: gr.Button(decision.capitalize()) for decision in curation.DECISIONS
+                decision: gr.Button(decision.capitalize()) for decision in checklist_edits.DECISIONS
             }
         view = panel()
     item.input(describe, item, [card, wording])

@@ -3,20 +3,20 @@
 import gradio as gr
 
 from annotate_app.errors import AnnotateError, count
-from annotate_app.study import adjudication
-from annotate_app.study.adjudication import Case
-from annotate_app.study.files import thumbnail
-from annotate_app.study.folder import Study
-from annotate_app.web.dashboard.parts import explained, panel, render
-from exports.document import Exhibit, Text
+from annotate_app.exports.document import Exhibit, Text
+from annotate_app.study.decisions import disputes
+from annotate_app.study.decisions.disputes import Case
+from annotate_app.study.folder import StudyFolder
+from annotate_app.study.storage.image_files import thumbnail
+from annotate_app.web.dashboard.widgets import explained, panel, render
 
 _PICTURE, _REFERENCE = 840, 400  # pixels
 
 
-def tab(study: Study) -> None:
+def tab(study: StudyFolder) -> None:
     def cases() -> dict[str, Case]:
         with study.db.read() as session:
-            return {case.id: case for case in adjudication.cases(study, session)}
+            return {case.id: case for case in disputes.cases(study, session)}
 
     def listed() -> gr.Dropdown:
         found = cases()
@@ -35,16 +35,14 @@ def tab(study: Study) -> None:
             nothing = render([Text("Nothing is disputed or flagged.")])
             return nothing, "", gr.Radio(choices=[], value=None), ""
         with study.db.read() as session:
-            path, own = adjudication.evidence_for(session, case)
+            path, own = disputes.evidence_for(session, case)
         references = [
             Exhibit(thumbnail(study.folder, stored, _REFERENCE), title or "Reference", [text])
             for title, text, stored in own
         ]
         lines = [case.text or "This image was flagged.", f"Raters said: {', '.join(case.answers)}"]
         exhibit = Exhibit(thumbnail(study.folder, path, _PICTURE), case.prompt, lines)
-        choices = [
-            (ruling.replace("_", " "), ruling) for ruling in adjudication.rulings(study, case)
-        ]
+        choices = [(ruling.replace("_", " "), ruling) for ruling in disputes.rulings(study, case)]
         ruling = gr.Radio(choices=choices, value=case.ruling or None)
         return render([exhibit]), render(references), ruling, case.note
 
@@ -52,7 +50,7 @@ def tab(study: Study) -> None:
     def settle(id_: str | None, ruling: str | None, note: str) -> None:
         if (case := cases().get(id_ or "")) is None:
             raise AnnotateError("Choose a case first.")
-        adjudication.settle(study, case, ruling or "", note)
+        disputes.settle(study, case, ruling or "", note)
 
     with gr.Tab("Disputes") as own:
         case = gr.Dropdown(label="Case", choices=[], interactive=True)

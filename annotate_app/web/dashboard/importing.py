@@ -10,16 +10,15 @@ from typing import Any
 import gradio as gr
 
 from annotate_app import limits
-from annotate_app.api.sizing import plan_for_effect
-from annotate_app.errors import AnnotateError, count, duration, listing
-from annotate_app.formats.checks import parse_scale
+from annotate_app.errors import AnnotateError, listing
+from annotate_app.exports.document import Block, Bullets, Cell, Heading, Table, Text
 from annotate_app.formats.detect import FORMATS
 from annotate_app.formats.options import ReadOptions
-from annotate_app.study import planning
-from annotate_app.study.folder import Study
+from annotate_app.formats.score_checks import parse_scale
+from annotate_app.study.folder import StudyFolder
 from annotate_app.study.importing import ImportRules, ImportSummary, import_path
-from annotate_app.web.dashboard.parts import panel, render
-from exports.document import Block, Bullets, Cell, Heading, Table, Text
+from annotate_app.web.dashboard import plan
+from annotate_app.web.dashboard.widgets import panel, refusal, render
 
 _NAMED = 10  # per reason for skipping
 _FLAGS = {
@@ -45,7 +44,7 @@ class _Request:
     rules: ImportRules
     format_name: str
 
-    def run(self, study: Study, *, dry_run: bool) -> ImportSummary:
+    def run(self, study: StudyFolder, *, dry_run: bool) -> ImportSummary:
         rules = replace(self.rules, dry_run=dry_run)
         return import_path(
             study, self.upload.path, self.options, rules, self.format_name, uploaded=True
@@ -92,33 +91,10 @@ def _summary(summary: ImportSummary, *, dry_run: bool) -> list[Block]:
     ]
 
 
-def _refusal(error: Exception) -> str:
-    return render([Text(f"Nothing was changed. {error}", "banner")])
-
-
-def _plan(study: Study, prompts: int | None, raters: int | None, *, dry_run: bool) -> str:
-    request = planning.PlanRequest(prompts=prompts, raters=raters, dry_run=dry_run)
-    try:
-        study.reload_settings()
-        summary, sizing = plan_for_effect(study, request, planning.make_plan)
-    except AnnotateError as error:
-        return _refusal(error)
-    design = summary.design
-    facts = [
-        f"{design.waves[0].prompts:,} of {count(summary.available, 'prompt')}, "
-        f"{count(design.raters, 'rater')} each.",
-        *(f"Contrast: {pair}" for wave in design.waves for pair in wave.contrasts),
-        f"Rating will take about {duration(summary.items_left * summary.seconds_per_item)} in all.",
-        *([f"It can detect a gain of {sizing.detectable_gain:.1f} points."] if sizing else []),
-    ]
-    lead = "This plan is not made yet." if dry_run else "The plan is made. Invite raters next."
-    return render([Text(lead, "lead"), Bullets(facts), *(Text(n, "note") for n in summary.notes)])
-
-
-class _Desk:
+class UploadState:
     """The one upload in progress, under the page that it belongs to. A new one deletes it."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: StudyFolder) -> None:
         self._study = study
         self._uploads: dict[str | None, _Upload] = {}
         self._previewed: dict[str | None, _Request] = {}
@@ -133,7 +109,7 @@ class _Desk:
         try:
             summary = (request := _request(upload, *fields)).run(self._study, dry_run=True)
         except (AnnotateError, OSError) as error:
-            return render(title) + _refusal(error), gr.Button(interactive=False)
+            return render(title) + refusal(error), gr.Button(interactive=False)
         self._previewed[page.session_hash] = request
         return render(title + _summary(summary, dry_run=True)), gr.Button(interactive=True)
 
@@ -143,13 +119,13 @@ class _Desk:
                 raise AnnotateError("Choose the file again.")
             summary = request.run(self._study, dry_run=False)
         except (AnnotateError, OSError) as error:
-            return _refusal(error), gr.Button(interactive=False)
+            return refusal(error), gr.Button(interactive=False)
         self._uploads.pop(page.session_hash, None)
         lead = Text(f"Imported {request.upload.path.name}.", "lead")
         return render([lead, *_summary(summary, dry_run=False)]), gr.Button(interactive=False)
 
 
-def _import_section(desk: _Desk) -> None:
+def _import_section(uploads: UploadState) -> None:
     with gr.Row():
         with gr.Column():
             file = gr.File(
@@ -186,8 +162,8 @@ def _import_section(desk: _Desk) -> None:
                 ]
             )
     fields: list[Any] = [system, judge, scale, columns, kind, flags]
-    file.upload(desk.take, file, file).success(desk.preview, fields, [result, accept])
-    again.click(desk.preview, fields, [result, accept])
+    file.upload(uploads.take, file, file).success(uploads.preview, fields, [result, accept])
+    again.click(uploads.preview, fields, [result, accept])
     gr.on(
         [one.input for one in fields],
         lambda: gr.Button(interactive=False),
@@ -196,30 +172,10 @@ def _import_section(desk: _Desk) -> None:
         show_progress="hidden",
         queue=False,
     )
-    accept.click(desk.confirm, None, [result, accept])
+    accept.click(uploads.confirm, None, [result, accept])
 
 
-def _plan_section(study: Study) -> None:
-    gr.HTML(render([Heading("Plan the rating")]), apply_default_css=False)
-    with gr.Row():
-        with gr.Column():
-            with gr.Row():
-                prompts = gr.Number(
-                    planning.DEFAULT_PROMPTS, label="Prompts to rate, at most", precision=0
-                )
-                raters = gr.Number(planning.DEFAULT_RATERS, label="Raters per prompt", precision=0)
-            with gr.Row():
-                show, make = (
-                    gr.Button("Show the plan"),
-                    gr.Button("Make the plan", variant="primary"),
-                )
-        with gr.Column():
-            result = panel()
-    show.click(lambda p, r: _plan(study, p, r, dry_run=True), [prompts, raters], result)
-    make.click(lambda p, r: _plan(study, p, r, dry_run=False), [prompts, raters], result)
-
-
-def tab(study: Study) -> None:
+def tab(study: StudyFolder) -> None:
     with gr.Tab("Import"):
-        _import_section(_Desk(study))
-        _plan_section(study)
+        _import_section(UploadState(study))
+        plan.section(study)

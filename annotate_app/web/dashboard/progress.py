@@ -3,10 +3,10 @@
 import gradio as gr
 
 from annotate_app.errors import count, duration
-from annotate_app.study.folder import Study
-from annotate_app.study.status import Status, status
-from annotate_app.web.dashboard.parts import panel, render
-from exports.document import Block, Cell, Heading, Table, Text
+from annotate_app.exports.document import Block, Cell, Heading, Table, Text
+from annotate_app.study.folder import StudyFolder
+from annotate_app.study.results.status import Status, status
+from annotate_app.web.dashboard.widgets import panel, render
 
 _REFRESH_SECONDS = 10
 
@@ -27,7 +27,7 @@ def raters_table(found: Status) -> Table:
     return Table("raters", count(len(rows), "rater") + ".", columns, rows)
 
 
-def _view(study: Study) -> str:
+def _view(study: StudyFolder) -> str:
     found, plans = status(study), ""
     blocks: list[Block] = [] if found.plans else [Text("There is no plan yet.", "lead")]
     for plan in found.plans.values():
@@ -42,7 +42,7 @@ def _view(study: Study) -> str:
     return plans + render([*blocks, raters_table(found), systems])
 
 
-def tab(study: Study, page: gr.Blocks) -> None:
+def tab(study: StudyFolder, page: gr.Blocks) -> None:
     with gr.Tab("Progress") as own:
         view = panel()
     triggers = [page.load, own.select, gr.Timer(_REFRESH_SECONDS).tick]

@@ -1,0 +1,136 @@
+"""Which of a prompt's images is better, by people or by a judge, as data to train on."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import pandas as pd
+from sqlalchemy import select
+
+from annotate_app.api.export.tables import write_table
+from annotate_app.contrasts import SystemSettings
+from annotate_app.db.models import File, Image, Judge, Prompt, System
+from annotate_app.errors import AnnotateError, count, suggest
+from annotate_app.evidence import Evidence
+from annotate_app.report.findings.scores import Scores
+from annotate_app.study.folder import StudyFolder
+from annotate_app.study.results.reviews_table import reviews
+from annotate_app.study.results.scores_table import long_table
+
+IMAGE = ["prompt_id", "system", "sample"]
+_SIDES = {side: [f"{side}_system", f"{side}_sample"] for side in ("chosen", "rejected")}
+_PAIR = ["prompt_id", *_SIDES["chosen"], *_SIDES["rejected"]]
+_COLUMNS = [
+    "prompt_id",
+    "prompt",
+    "chosen",
+    "rejected",
+    "chosen_system",
+    "rejected_system",
+    "source",
+    "split",
+]
+
+
+def image_scores(
+    study: StudyFolder, judge: str | None, component: str | None = None
+) -> pd.DataFrame:
+    """Each image's overall score, or one component's, as the report computes it."""
+    with study.db.read() as session:
+        rows = long_table(session, study.protocol)
+        systems = dict.fromkeys(session.scalars(select(System.name)), SystemSettings())
+        judges = session.scalars(select(Judge.name)).all()
+    if judge is not None and judge not in judges:
+        raise AnnotateError(f"--judge: there is no judge {judge!r}. {suggest(judge, judges)}")
+    # An unfinished block would set one rater's leniency against another's.
+    people = (rows["kind"] == "human") & ~rows["excluded"] & ~rows["partial"]
+    rows = rows[people if judge is None else (rows["kind"] == "judge") & (rows["rater"] == judge)]
+    scores = Scores(Evidence(study.title, rows, systems, {}, "", protocol=study.protocol))
+    if component and component not in scores.components:
+        return scores.images[IMAGE].assign(score=0.0)[:0]
+    latest = scores.ratings.drop_duplicates(["who", "image"], keep="last")
+    values = scores.per_image(latest, scores.components[component] if component else None)
+    return scores.images[IMAGE].assign(score=values.round(9)).dropna()
+
+
+def _files(study: StudyFolder) -> pd.DataFrame:
+    columns = Prompt.key, System.name, Image.sample, Prompt.text, Prompt.split
+    query = select(*columns, File.path, File.sha256, File.pixels)
+    with study.db.read() as session:
+        rows = session.execute(query.select_from(Image).join(Prompt).join(System).join(File)).all()
+    return pd.DataFrame(
+        rows, columns=[*IMAGE, "prompt", "split", "path", "sha256", "pixels"], dtype="str"
+    )
+
+
+def _best_and_worst(scores: pd.DataFrame) -> pd.DataFrame:
+    ranked = scores.sort_values(["prompt_id", "score", "system", "sample"]).groupby("prompt_id")
+    best, worst = ranked.last(), ranked.first()
+    pairs = best.add_prefix("chosen_").join(worst.add_prefix("rejected_"))
+    return pairs[best["score"] > worst["score"]].reset_index()[_PAIR]
+
+
+def _side_by_side(study: StudyFolder) -> pd.DataFrame:
+    """The pairs that more raters gave to one image than to the other."""
+    with study.db.read() as session:
+        rows = reviews(session)
+    rows = rows[(rows["task"] == "compare") & ~rows["excluded"] & (rows["flag"] == "")]
+    left, right = ["system", "sample"], ["other_system", "other_sample"]
+    views = [
+        rows[["prompt_id", *one, *other, "rater"]]
+        .set_axis([*_PAIR, "rater"], axis=1)
+        .assign(lead=sign * (rows["answer"] - 0.5))
+        for one, other, sign in ((left, right, 1), (right, left, -1))
+    ]
+    votes = pd.concat(views).sort_index().drop_duplicates([*_PAIR, "rater"], keep="last")
+    leads = votes.groupby(_PAIR, as_index=False)[["lead"]].sum()
+    return leads.loc[leads["lead"] > 0, _PAIR]
+
+
+def preferences(
+    study: StudyFolder,
+    judge: str | None = None,
+    component: str | None = None,
+    among: Collection[tuple[str, str]] | None = None,
+) -> pd.DataFrame:
+    """`among` limits scores to some systems and samples. Each side has its file's columns."""
+    files = _files(study)
+    scores = image_scores(study, judge, component).merge(files[IMAGE])
+    if among is not None:
+        scores = scores[pd.MultiIndex.from_frame(scores[IMAGE[1:]]).isin(among)]
+    pairs = _best_and_worst(scores).assign(source="scores")
+    if judge is None:
+        pairs = pd.concat([_side_by_side(study).assign(source="side by side"), pairs])
+        pairs = pairs.drop_duplicates(_PAIR)
+        # Where people's scores and their direct choice disagree, neither is trained on.
+        mirror = pd.MultiIndex.from_frame(
+            pairs[["prompt_id", *_SIDES["rejected"], *_SIDES["chosen"]]]
+        )
+        pairs = pairs[~pd.MultiIndex.from_frame(pairs[_PAIR]).isin(mirror)]
+    for side in _SIDES:
+        own = {name: f"{side}_{name}" for name in ("system", "sample", "path", "sha256", "pixels")}
+        pairs = pairs.merge(files.rename(columns=own))
+    pairs = pairs[pairs["chosen_pixels"] != pairs["rejected_pixels"]]
+    return pairs.sort_values(_PAIR, ignore_index=True)
+
+
+def audit_warning(prompt_ids: "pd.Series[str]") -> list[str]:
+    """Given the audited prompts among what is exported."""
+    warning = (
+        f"It includes {count(prompt_ids.nunique(), 'audited prompt')}. A model trained on them "
+        "cannot be audited on them: keep the lines whose split is train."
+    )
+    return [warning] if len(prompt_ids) else []
+
+
+def export_preferences(
+    study: StudyFolder, path: Path, judge: str | None = None
+) -> tuple[int, list[str]]:
+    """The lines written, and any warnings. Paths are absolute, into the study."""
+    pairs = preferences(study, judge)
+    for side in _SIDES:
+        pairs[side] = [str(study.folder / stored) for stored in pairs[f"{side}_path"]]
+    warnings = audit_warning(pairs.loc[pairs["split"] == "audit", "prompt_id"])
+    if pairs.empty:
+        hint = "" if judge else " For a judge's preferences, pass --judge NAME."
+        warnings.append(f"No prompt has two images with different scores.{hint}")
+    return write_table(pairs[_COLUMNS], path), warnings

@@ -1,0 +1,109 @@
+"""A study's data, written out."""
+
+import hashlib
+import json
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+from sqlalchemy.orm import Session
+
+from annotate_app.errors import AnnotateError, listing
+from annotate_app.evidence import COLUMNS
+from annotate_app.exports import spreadsheet
+from annotate_app.study.folder import StudyFolder
+from annotate_app.study.results import export_tables
+from annotate_app.study.results.scores_table import long_table
+
+
+def _rows(frame: pd.DataFrame) -> Iterator[spreadsheet.Row]:
+    yield list(frame.columns)
+    yield from frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
+
+
+def _write_lines(frame: pd.DataFrame, path: Path) -> None:
+    # pandas' own writer keeps only 15 digits.
+    header, *rows = _rows(frame)
+    with path.open("w", encoding="utf-8", newline="\n") as stream:
+        for row in rows:
+            record = dict(zip(header, row, strict=True))
+            print(json.dumps(record, ensure_ascii=False, default=str), file=stream)
+
+
+_WRITERS: dict[str, Callable[[pd.DataFrame, Path], object]] = {
+    ".csv": lambda frame, path: spreadsheet.write_csv(path, _rows(frame)),
+    ".tsv": lambda frame, path: spreadsheet.write_csv(path, _rows(frame), "\t"),
+    ".xlsx": lambda frame, path: spreadsheet.write_xlsx(path, {"Table": _rows(frame)}),
+    ".jsonl": _write_lines,
+    ".parquet": lambda frame, path: frame.to_parquet(path, index=False),
+}
+
+
+def _check_name(path: Path) -> None:
+    if path.suffix.lower() not in _WRITERS:
+        raise AnnotateError(f"{path}: the name must end in one of {listing(_WRITERS)}.")
+
+
+def write_table(frame: pd.DataFrame, path: Path) -> int:
+    """Write in the format that the suffix names, whole or not at all. Returns the rows written."""
+    _check_name(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=path.parent, prefix=".") as scratch:
+        try:
+            _WRITERS[path.suffix.lower()](frame, draft := Path(scratch) / path.name)
+        except spreadsheet.TooLarge as error:
+            raise AnnotateError(f"{path}: {error}. Export it as .csv or .parquet.") from None
+        draft.replace(path)
+    return len(frame)
+
+
+def ratings_table(study: StudyFolder, session: Session) -> pd.DataFrame:
+    """A judge with no fixed scale has an infinite one, since an empty scale means the protocol's."""
+    rows = long_table(session, study.protocol)[list(COLUMNS)]
+    return rows.fillna({"scale_low": -math.inf, "scale_high": math.inf})
+
+
+def export_ratings(study: StudyFolder, path: Path) -> int:
+    """Write the long table, which `import` and `audit` read back. Returns its number of lines."""
+    with study.db.read() as session:
+        rows = ratings_table(study, session)
+    if path.suffix.lower() != ".parquet":  # only Parquet can hold infinity
+        unscaled, ends = rows["scale_high"] == math.inf, ["scale_low", "scale_high"]
+        rows = rows.astype(dict.fromkeys(ends, object))
+        rows.loc[unscaled, ends] = "none"
+    return write_table(rows, path)
+
+
+def copy_picture(study: StudyFolder, folder: Path, stored: str) -> str | None:
+    """Copy a stored file into `folder`, and return its path from the folder above."""
+    if not (source := study.folder / stored).is_file():
+        return None
+    content = source.read_bytes()
+    name = hashlib.sha256(content).hexdigest()[:32] + source.suffix  # linked files may share names
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_bytes(content)
+    return f"{folder.name}/{name}"
+
+
+def export_prompts(study: StudyFolder, path: Path) -> int:
+    """Reference pictures go into a folder beside the table, as `import` requires."""
+    _check_name(path)
+    copy = partial(copy_picture, study, path.with_name(f"{path.stem}_references"))
+    with study.db.read() as session:
+        return write_table(export_tables.prompts(session, copy), path)
+
+
+def export_images(study: StudyFolder, path: Path) -> int:
+    """The paths are absolute, and point at the study's own files."""
+    with study.db.read() as session:
+        return write_table(
+            export_tables.images(session, lambda file: str(study.folder / file)), path
+        )
+
+
+def export_raters(study: StudyFolder, path: Path) -> int:
+    with study.db.read() as session:
+        return write_table(export_tables.raters(session, ratings_table(study, session)), path)

@@ -1,0 +1,115 @@
+"""init, import and system."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from annotate_app.cli import common
+from annotate_app.cli.common import main, open_study, say, study_argument
+
+if TYPE_CHECKING:
+    from annotate_app.study.importing import ImportSummary
+
+_NAMED = 20  # per reason, unless --verbose
+
+
+@main.command()
+@study_argument
+@click.option(
+    "--protocol",
+    default="searchgen",
+    show_default=True,
+    metavar="NAME_OR_FILE",
+    help="A built-in protocol, or your own YAML file.",
+)
+def init(folder: Path, protocol: str) -> None:
+    """Start an empty study in a folder."""
+    from annotate_app.study.folder import StudyFolder
+
+    with StudyFolder.create(folder, protocol) as study:
+        scale = study.protocol.scale
+        say(
+            f"Started {folder} with protocol {study.protocol.name} ({scale.low:g} to {scale.high:g})."
+        )
+    say(f"Next: annotate-app import {folder} PATH")
+
+
+def _say_summary(summary: "ImportSummary", *, dry_run: bool, verbose: bool) -> None:
+    for line in summary.totals(dry_run=dry_run):
+        say(line)
+    for why, names in summary.skipped.items():
+        say(f"Skipped, {why} ({len(names):,}):")
+        for name in list(names)[: None if verbose else _NAMED]:
+            say(f"  {name}")
+        if len(names) > _NAMED and not verbose:
+            say(f"  and {len(names) - _NAMED:,} more, which --verbose names")
+    for note in summary.notes:
+        say(f"Note: {note}")
+    if dry_run:
+        say("Dry run: the study is unchanged.")
+    elif not +summary.added and not +summary.changed:
+        say("Nothing new.")
+
+
+@main.command("import")
+@study_argument
+@click.argument("path", type=common.PATH)
+@click.option("--system", metavar="NAME", help="Which system made the images.")
+@click.option("--judge", metavar="NAME", help="Which judge gave the scores.")
+@click.option("--format", "format_name", metavar="NAME", help="Override the recognised format.")
+@common.column_option
+@common.judge_scale_option
+@common.unscaled_option
+@click.option("--link", is_flag=True, help="Leave image files where they are.")
+@click.option("--update", is_flag=True, help="Let changed scores replace stored ones.")
+@click.option("--skip-unknown", is_flag=True, help="Skip unknown prompt ids and criteria.")
+@click.option("--dry-run", is_flag=True, help="Check and count, and change nothing.")
+@click.option("--verbose", is_flag=True, help="Name everything that was skipped.")
+def import_(folder: Path, path: Path, **given: Any) -> None:
+    """Bring in prompts, images and scores from a file, a folder or a zip.
+
+    \b
+    annotate-app import study benchmark/
+    annotate-app import study outputs/ --system klein_dpo
+    annotate-app import study vqa.csv --judge vqa --judge-scale 0 1
+    """
+    from annotate_app.formats.options import ReadOptions
+    from annotate_app.formats.score_checks import parse_scale
+    from annotate_app.study.importing import ImportRules, import_path
+
+    columns = common.parse_columns(given["column"])
+    options = ReadOptions(given["system"], given["judge"], columns, common.progress)
+    scale = parse_scale(
+        "none" if given["judge_unscaled"] else given["judge_scale"], "--judge-scale"
+    )
+    flags = {name: given[name] for name in ("dry_run", "link", "update", "skip_unknown")}
+    rules = ImportRules(judge_scale=scale, **flags)
+    summary = import_path(open_study(folder), path, options, rules, given["format_name"])
+    _say_summary(summary, dry_run=rules.dry_run, verbose=given["verbose"])
+
+
+@main.command()
+@study_argument
+@click.argument("name")
+@click.option("--generator", metavar="G", help="The model that its phases share.")
+@click.option("--phase", type=int, metavar="N", help="Its training phase.")
+@click.option("--search", type=common.choice("none", "blind", "reasoned"), help="How it searched.")
+@click.option("--trained-against", multiple=True, metavar="JUDGE", help="Its reward. Repeatable.")
+def system(folder: Path, name: str, **given: Any) -> None:
+    """Say what a system is, so that contrasts choose themselves.
+
+    \b
+    annotate-app system study klein_dpo --generator klein --phase 1 --trained-against vlm
+    """
+    from annotate_app.study.systems import describe_system
+
+    given["trained_against"] = list(given["trained_against"]) or None
+    study = open_study(folder)
+    notes = describe_system(study, name, {k: v for k, v in given.items() if v is not None})
+    described = study.settings.systems[name].model_dump()
+    described["trained_against"] = ", ".join(described["trained_against"]) or None
+    parts = [f"{k.replace('_', ' ')} {v}" for k, v in described.items() if v is not None]
+    say(f"{name}: {', '.join(parts)}")
+    for note in notes:
+        say(f"Note: {note}", err=True)

@@ -1,0 +1,75 @@
+"""backup, check and move."""
+
+from pathlib import Path
+
+import click
+
+from annotate_app.cli import common
+from annotate_app.cli.common import main, open_study, say, study_argument
+from annotate_app.errors import AnnotateError, count, listing
+
+
+@main.command()
+@study_argument
+@click.option(
+    "--out",
+    type=common.PATH,
+    metavar="DIR",
+    help="A new folder.  [default: beside the study, dated]",
+)
+def backup(folder: Path, out: Path | None) -> None:
+    """Copy the study, safely while it is served. The copy opens as a study."""
+    from annotate_app.db.base import utcnow
+    from annotate_app.study import maintenance
+
+    study = open_study(folder)
+    home = study.folder.resolve()
+    out = out or home.with_name(f"{home.name}-backup-{utcnow():%Y%m%dT%H%M%S}")
+    missing = maintenance.backup(study, out, common.progress)
+    say(f"Backed up to {out}")
+    if missing:
+        say(f"Note: the study lacks {count(len(missing), 'image file')}: {listing(missing, 3)}.")
+
+
+@main.command()
+@study_argument
+@click.option("--recount", is_flag=True, help="First count afresh the totals that status shows.")
+def check(folder: Path, recount: bool) -> None:
+    """Verify the database and every image's hash."""
+    from annotate_app.study import maintenance
+
+    study = open_study(folder)
+    if recount:
+        maintenance.recount(study)
+    found = maintenance.check(study, common.progress)
+    for problem in found.problems:
+        say(problem)
+    if found.problems:
+        raise AnnotateError(
+            f"{count(len(found.problems), 'problem')}. For images, delete any changed file and "
+            "import the source again. For the database, go back to a backup."
+        )
+    if not found.tallies_are_right:
+        raise AnnotateError(
+            "The totals that status and export time show differ from the stored images and "
+            "ratings. The report does not use them. To mend them, run check with --recount."
+        )
+    say(
+        f"All is well: {count(found.judgments, 'judgment')} and {count(found.files, 'image file')}."
+    )
+
+
+@main.command()
+@study_argument
+@click.option("--to", "url", required=True, metavar="URL", help="An empty PostgreSQL database.")
+def move(folder: Path, url: str) -> None:
+    """Move a study from SQLite to PostgreSQL. Links keep working.
+
+    \b
+    annotate-app move study --to postgresql://annotate@localhost/study
+    """
+    from annotate_app.study import maintenance
+
+    kept = maintenance.move(open_study(folder), url, common.progress)
+    say(f"Moved. study.yaml now names the database, and the old one is kept as {kept}")
+    say("Restart any server of this study.")

@@ -1,0 +1,157 @@
+"""Letting raters in, testing them, and leaving them out."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from annotate_app.cli import common
+from annotate_app.cli.common import main, open_study, say, study_argument
+from annotate_app.errors import AnnotateError, count, listing
+
+if TYPE_CHECKING:
+    from annotate_app.study.folder import StudyFolder
+
+_base_url = click.option("--base-url", metavar="URL", help="Where raters reach the server.")
+_languages = click.option(
+    "--languages", metavar="CODE,...", help="Those they read, like en,zh.  [default: all]"
+)
+
+
+def _address(study: "StudyFolder", base_url: str | None) -> str:
+    from annotate_app.study.raters.invites import check_base_url
+
+    return check_base_url(base_url or study.settings.base_url or "http://127.0.0.1:7860")
+
+
+@main.command()
+@study_argument
+@click.argument("names", metavar="NAME...", nargs=-1, required=True)
+@_base_url
+@_languages
+@click.option("--tasks", metavar="TASK,...", help="Those they do.  [default: all]")
+def invite(
+    folder: Path,
+    names: tuple[str, ...],
+    base_url: str | None,
+    languages: str | None,
+    tasks: str | None,
+) -> None:
+    """Print a personal link for each rater.
+
+    A link cannot be shown again. Invite the same name for a new one to the same work.
+    """
+    from annotate_app.study.languages import codes
+    from annotate_app.study.raters import invites
+
+    study = open_study(folder)
+    base_url = invites.check_base_url(
+        base_url or study.settings.base_url or "http://127.0.0.1:7860"
+    )
+    reads = None if languages is None else codes(languages)
+    does = None if tasks is None else tasks.casefold().replace(",", " ").split()
+    for name, token in invites.invite(study, names, languages=reads, tasks=does).items():
+        say(f"{name}\t{invites.link(base_url, token)}")
+
+
+@main.command()
+@study_argument
+@click.argument("names", metavar="NAME...", nargs=-1)
+@click.option("--owner", is_flag=True, help="End the owner's links. serve prints a new one.")
+def revoke(folder: Path, names: tuple[str, ...], owner: bool) -> None:
+    """End raters' links. Their ratings are kept, and their unfinished blocks go to others."""
+    from annotate_app.study.raters import invites
+
+    if not (names or owner):
+        raise AnnotateError("Name the raters, or pass --owner.")
+    invites.revoke(study := open_study(folder), names)
+    if owner:
+        invites.revoke_owner(study)
+    say(f"Revoked the links of {listing([*names, *['the owner'] * owner])}.")
+
+
+@main.command()
+@study_argument
+@click.option("--places", type=int, metavar="N", help="How many workers the link admits.")
+@click.option(
+    "--prompts-each", type=int, metavar="N", help="The most prompts that one worker gets."
+)
+@click.option(
+    "--consent", type=common.PATH, metavar="FILE", help="A text that workers must agree to."
+)
+@click.option("--code", metavar="CODE", help="The completion code.  [default: a random one]")
+@_base_url
+@_languages
+@click.option("--close", is_flag=True, help="Admit no more workers through any open link.")
+def crowd(folder: Path, close: bool, places: int | None, **given: Any) -> None:
+    """Print one open link for Prolific workers.
+
+    \b
+    annotate-app crowd study --places 20 --prompts-each 10 --consent consent.txt
+    """
+    from annotate_app.formats.text import read_text
+    from annotate_app.study.languages import codes
+    from annotate_app.study.raters import crowds
+
+    if close == (places is not None):
+        raise AnnotateError("Give either --places N, for a new link, or --close.")
+    study = open_study(folder)
+    if places is None:
+        crowds.close_crowds(study)
+        say("Closed. Workers who already have a place can still return to it.")
+        return
+    address = _address(study, given["base_url"])
+    consent = read_text(given["consent"]).strip() if given["consent"] else ""
+    reads = codes(given["languages"] or "")
+    token, code = crowds.open_crowd(
+        study, places, given["code"], consent, given["prompts_each"], reads
+    )
+    say(f"Completion code: {code}")
+    say(f"Study URL: {address}/crowd/{token}?PROLIFIC_PID=" + "{{%PROLIFIC_PID%}}")
+
+
+@main.command()
+@study_argument
+@click.argument("table", type=common.PATH)
+def gold(folder: Path, table: Path) -> None:
+    """Set the answers for practice, qualification and gold items.
+
+    The table has prompt_id, system, criterion and score, and may have use and feedback.
+    """
+    from annotate_app.study.raters.gold_answers import set_gold
+
+    summary = set_gold(open_study(folder), table)
+    say(
+        f"Set: {', '.join(count(n, f'{use} image') for use, n in summary.images.items()) or 'none'}."
+    )
+    if summary.audited:
+        say(
+            f"Note: practice shows raters your answers on audited prompts ({listing(summary.audited)}), "
+            "which may sway them there. Prompts of the train split avoid that."
+        )
+
+
+@main.command()
+@study_argument
+@click.argument("name")
+@click.option("--reason", required=True, metavar="TEXT", help="Why. It goes into the report.")
+def exclude(folder: Path, name: str, reason: str) -> None:
+    """Leave a rater out of the results, and give their blocks to others."""
+    from annotate_app.study.raters import exclusion
+
+    freed = exclusion.exclude(open_study(folder), name, reason)
+    say(f"Excluded {name} and freed {count(freed, 'finished block')}.")
+    say(f"Undo it with: {shlex.join(['annotate-app', 'include', str(folder), name])}")
+
+
+@main.command()
+@study_argument
+@click.argument("name")
+@click.option("--reason", default="", metavar="TEXT", help="Why, for the record.")
+def include(folder: Path, name: str, reason: str) -> None:
+    """Undo an exclusion, or admit a rater who did not qualify."""
+    from annotate_app.study.raters import exclusion
+
+    restored = exclusion.include(open_study(folder), name, reason)
+    say(f"Included {name}, with {count(restored, 'finished block')} back in the plan.")

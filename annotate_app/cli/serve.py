@@ -1,0 +1,72 @@
+"""serve and demo."""
+
+from pathlib import Path
+
+import click
+
+from annotate_app.cli import common
+from annotate_app.cli.common import main, open_study, say, study_argument
+
+_host = click.option(
+    "--host", default="127.0.0.1", show_default=True, metavar="H", help="The address to listen on."
+)
+_port = click.option(
+    "--port",
+    default=7860,
+    show_default=True,
+    type=click.IntRange(0, 65535),
+    metavar="P",
+    help="The port.",
+)
+
+
+@main.command()
+@study_argument
+@_host
+@_port
+@click.option(
+    "--base-url", metavar="URL", help="Where a proxy offers this server, with any path prefix."
+)
+@click.option("--share", is_flag=True, help="Get a public address through Gradio's tunnel.")
+@click.option("--raters-only", is_flag=True, help="No dashboard: for extra processes of one study.")
+def serve(
+    folder: Path, host: str, port: int, base_url: str | None, share: bool, raters_only: bool
+) -> None:
+    """Serve the rating page and the owner's dashboard."""
+    from annotate_app.web.server import Serving, listen, run
+
+    study = open_study(folder)
+    with listen(host, port) as listener:
+        run(study, listener, say, Serving(base_url, share, dashboard=not raters_only))
+
+
+@main.command()
+@click.argument("folder", metavar="[STUDY]", type=common.PATH, default="demo-study")
+@click.option("--no-serve", is_flag=True, help="Build the study and its report, then stop.")
+@_host
+@_port
+def demo(folder: Path, no_serve: bool, host: str, port: int) -> None:
+    """Draw a study with simulated raters, report on it and serve it.
+
+    An existing demo is reused, with your ratings.
+    """
+    from annotate_app.api.report import study_report
+    from annotate_app.demo import ensure_demo
+    from annotate_app.study.raters import invites
+    from annotate_app.web.server import Serving, address_of, listen, run
+
+    context = click.get_current_context()
+    listener = None if no_serve else context.with_resource(listen(host, port))
+    say("Preparing the demo. Its images are drawn, its judges scripted and its raters simulated.")
+    ensure_demo(folder, common.progress)
+    study = open_study(folder)
+    say(f"Report: {study_report(study).save(folder / 'report').absolute()}")
+    base_url = address_of(listener) if listener else f"http://{host}:{port}"
+    say(f"Rate the rest: {invites.link(base_url, invites.invite(study, ['you'])['you'])}")
+    say(
+        f"For another task: annotate-app invite {folder} NAME --tasks compare (or checklist, retrieval)"
+    )
+    if listener:
+        run(study, listener, say, Serving())
+    else:
+        say(f"The link works once you run: annotate-app serve {folder}")

@@ -1,0 +1,1 @@
+"""The `generate` command: drawing a system's images with a diffusion pipeline."""

@@ -1,0 +1,1 @@
+"""Talking to a language model, on a server or in this process."""

@@ -1,0 +1,96 @@
+"""Supervised fine-tuning of the reasoner's LoRA, on the assistant's turns alone."""
+
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import datasets
+import torch
+from accelerate import PartialState
+from peft import LoraConfig, PeftModel, get_peft_model
+from transformers import PrinterCallback
+from transformers.trainer_utils import get_last_checkpoint
+from trl import SFTConfig, SFTTrainer
+
+from annotate_app.errors import AnnotateError
+from annotate_app.loop import weights
+from annotate_app.loop.jobs import Failure
+from annotate_app.loop.llm.local_chat import LocalModel
+from annotate_app.loop.llm.messages import Message
+from annotate_app.loop.training.config import FineTune
+
+datasets.disable_progress_bars()
+
+
+def _examples(
+    local: LocalModel, conversations: Sequence[Sequence[Message]]
+) -> Iterator[dict[str, Any]]:
+    """One for each reply, which needs no marks in the model's chat template."""
+    for messages in conversations:
+        for end, message in enumerate(messages, 1):
+            if message.role == "assistant":
+                turns, pictures = local.turns(messages[:end])
+                example = {
+                    "prompt": turns[:-1],
+                    "completion": turns[-1:],
+                    "chat_template_kwargs": {"enable_thinking": False},
+                }
+                yield example | ({"images": pictures} if local.has_sight else {})
+
+
+def fine_tune(
+    local: LocalModel,
+    conversations: Sequence[Sequence[Message]],
+    settings: FineTune,
+    seed: int,
+    folder: Path,
+) -> float:
+    """Goes on from the model's LoRA if it has one, and from any checkpoint. Returns the loss."""
+    try:
+        examples = datasets.Dataset.from_list(list(_examples(local, conversations)))
+    except Failure as failure:
+        raise AnnotateError(f"A trajectory cannot be trained on: {failure}.") from None
+    model, draft = local.model, folder.with_name(f".{folder.name}")
+    if not isinstance(model, PeftModel):
+        torch.manual_seed(seed)
+        lora = LoraConfig(
+            r=settings.rank,
+            lora_alpha=2 * settings.rank,
+            target_modules="all-linear",
+            exclude_modules=".*(vision|visual).*" if local.has_sight else None,
+        )
+        model = get_peft_model(model, lora)
+    on_cpu = local.device.type == "cpu"
+    arguments = SFTConfig(
+        output_dir=str(draft),
+        num_train_epochs=settings.epochs,
+        learning_rate=settings.learning_rate,
+        per_device_train_batch_size=1,
+        gradient_accumulation_steps=settings.turns,
+        max_length=None,  # cutting would lose the reply, which comes last
+        seed=seed,
+        use_cpu=on_cpu,
+        bf16=weights.dtype_on(local.device) == torch.bfloat16,
+        activation_checkpointing=not on_cpu,
+        save_steps=settings.save_every,
+        save_total_limit=1,
+        logging_strategy="no",
+        report_to="none",
+        disable_tqdm=not sys.stderr.isatty(),
+        dataloader_pin_memory=local.device.type == "cuda",
+        ddp_find_unused_parameters=local.has_sight,
+    )
+    trainer = SFTTrainer(model, arguments, train_dataset=examples, processing_class=local.processor)
+    trainer.remove_callback(PrinterCallback)
+    result = trainer.train(
+        resume_from_checkpoint=get_last_checkpoint(draft) if draft.is_dir() else None
+    )
+    PartialState().wait_for_everyone()
+    if PartialState().is_main_process:
+        model.save_pretrained(draft / "adapter")
+        (draft / "adapter").rename(folder)
+        shutil.rmtree(draft)
+    PartialState().wait_for_everyone()
+    return float(result.training_loss)

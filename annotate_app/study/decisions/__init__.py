@@ -1,0 +1,1 @@
+"""The owner's decisions on disputed ratings and on checklist items."""

@@ -1,0 +1,187 @@
+"""Backing up, checking and moving a study."""
+
+import hashlib
+import shutil
+import sqlite3
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sqlalchemy import URL, exists, func, insert, select, text
+from sqlalchemy.orm import Session
+
+from annotate_app.db.engine import Database, refresh_statistics
+from annotate_app.db.models import Answer, Base, Block, File, Item, Judgment, Place
+from annotate_app.errors import AnnotateError, count
+from annotate_app.formats.options import Progress, no_progress
+from annotate_app.study import settings, tallies
+from annotate_app.study.folder import DATABASE_FILE, StudyFolder, connect
+from annotate_app.study.storage import migrate
+
+_BATCH = 10_000
+
+
+def _copy_tables(source: Session, target: Database, progress: Progress) -> None:
+    """Into an empty database, as one transaction whose row counts are compared before it commits."""
+    with target.write() as session:
+        for table in progress(Base.metadata.sorted_tables, "Copying tables"):
+            rows = source.connection().execute(select(table).execution_options(yield_per=_BATCH))
+            for batch in rows.mappings().partitions():
+                session.connection().execute(insert(table), [dict(row) for row in batch])
+            counted = select(func.count()).select_from(table)
+            if session.scalar(counted) != source.scalar(counted):
+                raise AnnotateError(f"The copy of {table.name} is incomplete. Nothing was changed.")
+            if not target.is_sqlite and table.autoincrement_column is not None:
+                sequence = func.pg_get_serial_sequence(table.name, "id")
+                newest = select(func.coalesce(func.max(table.c.id), 0) + 1).scalar_subquery()
+                session.execute(select(func.setval(sequence, newest, False)))
+        refresh_statistics(session, *Base.metadata.tables)
+
+
+def move(study: StudyFolder, url: str, progress: Progress = no_progress) -> Path:
+    """From SQLite to an empty PostgreSQL database. Returns where the old file now lies."""
+    if not study.db.is_sqlite:
+        raise AnnotateError("The study is already in PostgreSQL.")
+    with closing(connect(study.folder, url)) as target:
+        if target.is_sqlite:
+            raise AnnotateError("--to takes a URL like postgresql://user:password@host/name.")
+        migrate.migrate(target, study.folder)
+        with target.read() as session:
+            if any(
+                session.scalar(select(exists().select_from(t)))
+                for t in Base.metadata.tables.values()
+            ):
+                raise AnnotateError("That database already holds a study. Give each study its own.")
+        with study.db.write() as source:
+            _copy_tables(source, target, progress)
+            # A server that still has the old file open must fail, and so keep its raters' answers
+            # in their outboxes, rather than confirm them into a database that is no longer read.
+            source.execute(
+                text(
+                    "CREATE TRIGGER moved BEFORE INSERT ON judgments "
+                    "BEGIN SELECT RAISE(ABORT, 'the study has moved to PostgreSQL'); END"
+                )
+            )
+            study.settings = settings.update(study.folder, (), {"database_url": url})
+    kept = migrate.back_up(study.db, study.folder / "backups" / "before-move")
+    with closing(sqlite3.connect(kept)) as copy:
+        copy.execute("DROP TRIGGER moved")
+    study.close()
+    for suffix in ("", "-wal", "-shm"):
+        (study.folder / f"{DATABASE_FILE}{suffix}").unlink(missing_ok=True)
+    return kept
+
+
+def _snapshot(study: StudyFolder, folder: Path, progress: Progress) -> None:
+    if study.db.is_sqlite:
+        migrate.back_up(study.db, folder / Path(DATABASE_FILE).stem)
+        return
+    with closing(Database(URL.create("sqlite", database=str(folder / DATABASE_FILE)))) as target:
+        migrate.migrate(target, folder)
+        with study.db.read() as source:
+            _copy_tables(source, target, progress)
+
+
+def backup(study: StudyFolder, out: Path, progress: Progress = no_progress) -> list[str]:
+    """A whole study in a new folder, on SQLite whatever the original uses, while raters go on.
+
+    Returns the image files that could not be copied. Linked images stay where they are.
+    """
+    if out.exists() and any(out.iterdir()):
+        raise AnnotateError(f"{out} is not empty. Name a new folder for the backup.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=out.parent, prefix=".backup-") as scratch:
+        (draft := Path(scratch) / "study").joinpath("images").mkdir(parents=True)
+        _snapshot(study, draft, progress)
+        shutil.copyfile(study.folder / settings.FILE_NAME, draft / settings.FILE_NAME)
+        changes: dict[str, str | None] = (
+            {"database_url": None} if study.settings.database_url else {}
+        )
+        if (own := study.folder / study.settings.protocol).is_file():
+            shutil.copyfile(own, draft / "protocol.yaml")
+            changes["protocol"] = "protocol.yaml"
+        settings.update(draft, (), changes)
+        with closing(sqlite3.connect(draft / DATABASE_FILE)) as copy:
+            paths = [
+                path
+                for (path,) in copy.execute("SELECT path FROM files")
+                if not Path(path).is_absolute()
+            ]
+        missing = [path for path in paths if not (study.folder / path).is_file()]
+        for path in progress(sorted({*paths} - {*missing}), "Copying images"):
+            (draft / path).parent.mkdir(exist_ok=True)
+            shutil.copyfile(study.folder / path, draft / path)
+        if out.exists():
+            out.rmdir()
+        draft.rename(out)
+    return missing
+
+
+@dataclass
+class Checked:
+    judgments: int = 0
+    files: int = 0
+    problems: list[str] = field(default_factory=list)
+    tallies_are_right: bool = True
+
+
+def _database_problems(study: StudyFolder, session: Session) -> list[str]:
+    problems = []
+    if study.db.is_sqlite:  # PostgreSQL has no such check built in, and never relaxes its keys
+        problems += [
+            f"database: {line}"
+            for line in session.scalars(text("PRAGMA integrity_check"))
+            if line != "ok"
+        ]
+        broken = session.execute(text("PRAGMA foreign_key_check")).all()
+        problems += [
+            f"database: row {row} of {table} points at nothing in {parent}"
+            for table, row, parent, _ in broken
+        ]
+    unanswered = exists().where(
+        Item.block_id == Block.id, ~exists().where(Judgment.item_id == Item.id)
+    )
+    rules = {
+        "finished block lacks a judgment": select(Block.id).where(
+            Block.completed_at.is_not(None), unanswered
+        ),
+        "place is held by another rater's block": select(Place.id)
+        .join(Block, Place.block_id == Block.id)
+        .where(Place.rater_id != Block.rater_id),
+        "judgment has neither answers nor a flag": select(Judgment.id).where(
+            Judgment.flag == "",
+            Judgment.comment == "",
+            ~exists().where(Answer.judgment_id == Judgment.id),
+        ),
+    }
+    for rule, query in rules.items():
+        if number := session.scalar(select(func.count()).select_from(query.subquery())):
+            problems.append(f"database: {count(number, 'time')}, a {rule}")
+    return problems
+
+
+def recount(study: StudyFolder) -> None:
+    with study.db.write() as session:
+        tallies.rebuild(session)
+
+
+def check(study: StudyFolder, progress: Progress = no_progress) -> Checked:
+    """Reads everything and changes nothing."""
+    with study.db.read() as session:
+        found = Checked(
+            session.scalar(select(func.count(Judgment.id))) or 0,
+            0,
+            _database_problems(study, session),
+            tallies.are_right(session),
+        )
+        files = session.execute(select(File.path, File.sha256).order_by(File.path)).all()
+    for path, sha256 in progress(files, "Checking images"):
+        found.files += 1
+        try:
+            with (study.folder / path).open("rb") as stream:
+                if hashlib.file_digest(stream, "sha256").hexdigest() != sha256:
+                    found.problems.append(f"changed image: {path}")
+        except OSError:
+            found.problems.append(f"missing image: {path}")
+    return found

@@ -1,0 +1,226 @@
+"""Making a plan, or replacing it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Literal
+
+from sqlalchemy import exists, func, select, update
+from sqlalchemy.orm import Session
+
+from annotate_app.contrasts import check_systems, choose_boundaries, choose_contrasts
+from annotate_app.db.models import Event, Image, Place, Plan, Prompt, Reference, Slot, System
+from annotate_app.errors import AnnotateError, count, listing
+from annotate_app.stats.looks import LOOK_ALPHAS, MIN_PROMPTS, look_sizes
+from annotate_app.study.folder import StudyFolder
+from annotate_app.study.plan_settings import Design, PlannedLook, Wave, current_plan
+from annotate_app.study.plans import progress, sampling
+from annotate_app.study.tasks import TASKS, task_named
+
+DEFAULT_PROMPTS = 200
+DEFAULT_RATERS = 2
+MAX_POINTS = 11  # that a row of buttons and keys can hold
+MAX_RATERS = 100
+
+
+@dataclass(frozen=True)
+class PlanRequest:
+    """Whatever is left unset takes its default, or keeps its value in an extension."""
+
+    task: str = "score"
+    prompts: int | None = None
+    raters: int | None = None
+    systems: Sequence[str] = ()
+    compare: Sequence[Sequence[str]] = ()
+    boundary: Sequence[str] | None = None
+    looks: int | None = None
+    split: Literal["audit", "train"] | None = None
+    references: Literal["benchmark", "pooled"] | None = None
+    seed: int | None = None
+    dry_run: bool = False
+
+
+@dataclass
+class PlanSummary:
+    task: str
+    design: Design
+    available: int = 0  # prompts that could have been drawn
+    carried_over: int = 0  # places filled by blocks of a replaced plan
+    items_left: int = 0
+    items_per_prompt: float = 0  # screens, over all of a prompt's raters
+    seconds_per_item: float = 0
+    pace_is_measured: bool = False
+    notes: list[str] = field(default_factory=list)
+
+
+def systems_with_images(session: Session) -> list[str]:
+    """In the order they were imported."""
+    has_file = exists().where(Image.system_id == System.id, Image.file_sha256.is_not(None))
+    return list(session.scalars(select(System.name).where(has_file).order_by(System.id)))
+
+
+def check_request(study: StudyFolder, request: PlanRequest) -> None:
+    task = task_named(request.task)
+    scoring_only = (request.looks or 1) > 1 or request.boundary
+    if (request.task != "score" and scoring_only) or (request.compare and not task.compares):
+        raise AnnotateError(
+            "--looks and --boundary are for scoring, and --compare for scoring and side by side."
+        )
+    if request.task == "score" and (points := study.protocol.scale.size) > MAX_POINTS:
+        raise AnnotateError(
+            f"The protocol's scale has {points} points, and the rating page takes at most "
+            f"{MAX_POINTS}. Give the scale a larger step."
+        )
+    if request.prompts is not None and request.prompts < 1:
+        raise AnnotateError("--prompts must be at least 1.")
+    if request.raters is not None and not 1 <= request.raters <= MAX_RATERS:
+        raise AnnotateError(f"--raters must be between 1 and {MAX_RATERS}.")
+    if request.looks not in (None, *LOOK_ALPHAS):
+        raise AnnotateError("--looks must be 1, 2 or 3.")
+
+
+def wave_for(study: StudyFolder, session: Session, request: PlanRequest) -> tuple[Wave, str]:
+    known, task = systems_with_images(session), TASKS[request.task]
+    if not task.needs_images:
+        return Wave(systems=[], contrasts=[]), ""
+    if not known:
+        raise AnnotateError(
+            "The study has no images to rate. Bring some in with: annotate-app import"
+        )
+    check_systems(request.systems, known, "--systems")
+    named = [system for pair in request.compare for system in pair] + list(request.boundary or ())
+    chosen = [name for name in known if name in request.systems or not request.systems]
+    if left_out := [name for name in named if name in known and name not in chosen]:
+        raise AnnotateError(f"{listing(left_out)} cannot be compared unless --systems includes it.")
+    if task.reveals and not request.systems:
+        searched = set(session.scalars(select(System.name).join(Reference).distinct()))
+        chosen = [name for name in chosen if name in searched] or chosen
+    if not task.compares:
+        return Wave(systems=chosen, contrasts=[]), ""
+    contrasts, rule = choose_contrasts(chosen, study.settings.systems, request.compare)
+    if contrasts and not request.systems:
+        wanted = {*named, *(system for pair in contrasts for system in pair)}
+        chosen = [name for name in chosen if name in wanted]
+    boundaries = choose_boundaries(chosen, study.settings.systems, request.boundary)
+    scored = request.task == "score"
+    return Wave(systems=chosen, contrasts=contrasts, boundaries=boundaries * scored), rule
+
+
+def spread_looks(prompts: int, number: int) -> list[PlannedLook]:
+    if prompts < number:
+        raise AnnotateError(f"{number} looks need at least {number} prompts. Lower --looks.")
+    sizes = zip(look_sizes(prompts, number), LOOK_ALPHAS[number], strict=True)
+    return [PlannedLook(prompts=size, alpha=alpha) for size, alpha in sizes]
+
+
+def draw(
+    study: StudyFolder, session: Session, plan: Plan, summary: PlanSummary, index: int, wanted: int
+) -> int:
+    """Bring a wave up to `wanted` prompts, as far as there are any. Returns its new size."""
+    design = summary.design
+    wave = design.waves[index]
+    taken = set(session.scalars(select(Slot.prompt_id).filter_by(plan_id=plan.id, wave=index)))
+    pool = sampling.candidates(session, study.protocol, TASKS[plan.task], design, wave)
+    if not pool:
+        raise AnnotateError(
+            f"No prompt of the {design.split} split can be drawn, for lack of "
+            f"{TASKS[plan.task].lacking}. Import more, or choose other systems."
+        )
+    drawn = [one for one in pool if one.prompt_id not in taken][: max(0, wanted - len(taken))]
+    if drawn:
+        newest = session.scalar(select(func.max(Image.id))) or 0
+        if taken and any(
+            s.image_id and s.image_id > wave.newest_image for c in pool for s in c.screens
+        ):
+            wave.mark_exploratory("prompts were imported after the sample was begun", from_look=1)
+        wave.newest_image = newest
+    carried = sampling.add_slots(session, plan, index, len(taken), drawn, design.raters)
+    summary.carried_over += carried
+    if carried:
+        wave.mark_exploratory("the plan was made after some of its ratings", from_look=1)
+    summary.available = max(summary.available, len(pool))
+    rows = fmean(one.rows for one in pool)
+    summary.seconds_per_item = progress.SECONDS_TO_LOOK + progress.SECONDS_PER_ROW * rows
+    return len(taken) + len(drawn)
+
+
+def _verdict_notes(design: Design) -> list[str]:
+    notes: list[str] = []
+    if min(wave.prompts for wave in design.waves) < MIN_PROMPTS:
+        notes.append(
+            f"The sample is too small for verdicts, which need {MIN_PROMPTS} prompts. "
+            "The report will show gains as provisional."
+        )
+    elif min(wave.looks[0].prompts for wave in design.waves) < MIN_PROMPTS:
+        notes.append(f"The first look is too small for verdicts, which need {MIN_PROMPTS} prompts.")
+    if design.raters == 1:
+        notes.append("With one rater per image, agreement and inflation cannot be tested.")
+    notes += {
+        f"Verdicts are exploratory: {w.exploratory}.": 0 for w in design.waves if w.exploratory
+    }
+    return notes
+
+
+def finish(
+    session: Session, plan: Plan, summary: PlanSummary, request: PlanRequest, event: str
+) -> PlanSummary:
+    design, notes = summary.design, summary.notes
+    plan.settings = design.model_dump(mode="json")
+    session.add(Event(kind=event, plan_id=plan.id, details=plan.settings))
+    slots = [slot for wave in progress.slot_progress(session, plan).values() for slot in wave]
+    summary.items_left = sum(slot.items_left for slot in slots)
+    summary.items_per_prompt = sum(s.size * s.places for s in slots) / design.waves[0].prompts
+    if pace := progress.measured_pace(session, plan.task):
+        summary.seconds_per_item, summary.pace_is_measured = pace, True
+
+    in_split = session.scalar(select(func.count()).where(Prompt.split == design.split)) or 0
+    if in_split > summary.available:
+        notes.append(
+            f"{count(in_split - summary.available, 'prompt')} cannot be drawn, for lack of "
+            f"{TASKS[plan.task].lacking}."
+        )
+    if (request.prompts or 0) > summary.available:
+        notes.append(f"{request.prompts:,} prompts were asked for; {summary.available:,} exist.")
+    if plan.task == "score":
+        notes += _verdict_notes(design)
+    if request.dry_run:
+        session.rollback()
+    return summary
+
+
+def end_plan(session: Session, plan: Plan, status: str) -> None:
+    """Hand out nothing more. Unfinished blocks lose their places and keep their judgments."""
+    unfinished = update(Place).where(Place.plan_id == plan.id, Place.free_at.is_not(None))
+    session.execute(unfinished.values(rater_id=None, block_id=None, free_at=None))
+    plan.status = status
+    session.flush()
+
+
+def make_plan(study: StudyFolder, request: PlanRequest, *, replace: bool = False) -> PlanSummary:
+    check_request(study, request)
+    with study.db.write() as session:
+        if old := current_plan(session, request.task):
+            if not replace:
+                raise AnnotateError(
+                    "The study already has a plan. Pass --extend for more prompts or systems, or "
+                    "--replace for a new plan, which keeps every rating."
+                )
+            end_plan(session, old, "replaced")
+        wave, rule = wave_for(study, session, request)
+        design = Design(
+            seed=study.settings.seed if request.seed is None else request.seed,
+            raters=request.raters or DEFAULT_RATERS,
+            split=request.split or "audit",
+            references=request.references or sampling.default_references(session),
+            margin=study.settings.margin,
+            epsilon=study.settings.epsilon,
+            rule=rule,
+            waves=[wave],
+            known_systems=systems_with_images(session),
+        )
+        session.add(plan := Plan(task=request.task))
+        session.flush()
+        summary = PlanSummary(request.task, design)
+        size = draw(study, session, plan, summary, 0, request.prompts or DEFAULT_PROMPTS)
+        wave.looks = spread_looks(size, request.looks or 1)
+        return finish(session, plan, summary, request, "replaced" if old else "planned")

@@ -1,0 +1,109 @@
+"""Every current score of a study, by judges and people, as one long table."""
+
+from typing import Any
+
+import pandas as pd
+from sqlalchemy import Select, exists, select
+from sqlalchemy.orm import Session, aliased
+
+from annotate_app.db.models import (
+    Answer,
+    Block,
+    Criterion,
+    Image,
+    Item,
+    Judge,
+    JudgeScore,
+    Judgment,
+    Place,
+    Prompt,
+    Rater,
+    System,
+)
+from annotate_app.db.queries import is_latest
+from annotate_app.evidence import ROW_COLUMNS
+from annotate_app.protocol import OVERALL, Protocol
+from annotate_app.records import NOT_SCORED
+
+
+def _frame(session: Session, query: Select[*tuple[Any, ...]]) -> pd.DataFrame:
+    result = session.connection().execute(query)
+    return pd.DataFrame.from_records(result.fetchall(), columns=list(result.keys()))
+
+
+def _people(session: Session, protocol: Protocol) -> pd.DataFrame:
+    shown, shown_system = aliased(Image), aliased(System)
+    counts = Block.completed_at.is_not(None) & exists().where(Place.block_id == Block.id)
+    judgments = _frame(
+        session,
+        select(
+            Judgment.id.label("judgment_id"),
+            Judgment.image_id,
+            Rater.name.label("rater"),
+            Rater.simulated,
+            Rater.excluded,
+            Judgment.sitting.label("block"),
+            (Judgment.partial | (Judgment.item_id.is_not(None) & ~counts)).label("partial"),
+            Judgment.item_id.is_(None).label("imported"),
+            shown_system.name.label("same_as"),
+            shown.sample.label("same_as_sample"),
+            Judgment.flag,
+            Judgment.comment,
+            Judgment.seconds,
+            Judgment.created_at,
+        )
+        .join(Rater, Judgment.rater_id == Rater.id)
+        .outerjoin(Item, Judgment.item_id == Item.id)
+        .outerjoin(Block, Item.block_id == Block.id)
+        .outerjoin(shown, Judgment.same_as_id == shown.id)
+        .outerjoin(shown_system, shown.system_id == shown_system.id)
+        .where(Judgment.task == "score", is_latest())
+        .order_by(Judgment.id),
+    )
+    judgments["rated_at"] = [f"{time:%Y-%m-%dT%H:%M:%S}Z" for time in judgments.pop("created_at")]
+    columns = Answer.judgment_id, Answer.criterion_id, Answer.state, Answer.value.label("score")
+    scoring = select(*columns).where(Answer.question == "")
+    answers = _frame(session, scoring.order_by(Answer.judgment_id, Answer.criterion_id))
+    rows = judgments.merge(answers, on="judgment_id", how="left")
+    return rows.assign(
+        kind="human",
+        state=rows["state"].fillna(NOT_SCORED),
+        scale_low=protocol.scale.low,
+        scale_high=protocol.scale.high,
+    )
+
+
+def _judges(session: Session) -> pd.DataFrame:
+    query = select(
+        Judge.name.label("rater"),
+        Judge.low.label("scale_low"),
+        Judge.high.label("scale_high"),
+        JudgeScore.image_id,
+        JudgeScore.criterion_id,
+        JudgeScore.state,
+        JudgeScore.value.label("score"),
+        JudgeScore.reason,
+    ).join(JudgeScore)
+    order = JudgeScore.judge_id, JudgeScore.image_id, JudgeScore.criterion_id
+    flags = {"partial": False, "simulated": False, "excluded": False, "imported": True}
+    return _frame(session, query.order_by(*order)).assign(kind="judge", **flags)
+
+
+def long_table(session: Session, protocol: Protocol) -> pd.DataFrame:
+    """The latest revision of each rating, then the judges' scores."""
+    named = select(
+        Image.id, Prompt.key.label("prompt_id"), System.name.label("system"), Image.sample
+    )
+    images = _frame(session, named.select_from(Image).join(Prompt).join(System)).set_index("id")
+    keys = Criterion.id, Criterion.key.label("criterion"), Criterion.version, Criterion.kind
+    criteria = _frame(session, select(*keys)).set_index("id")
+    criteria["component"] = [
+        OVERALL if key == OVERALL else protocol.component_of(kind, key)
+        for kind, key in zip(criteria.pop("kind"), criteria["criterion"], strict=True)
+    ]
+    rows = pd.concat([_people(session, protocol), _judges(session)], ignore_index=True)
+    rows = rows.astype({"image_id": "int64", "criterion_id": "float64"})
+    rows = rows.join(images, on="image_id").join(criteria, on="criterion_id")
+    blanks = {name: "" for name, dtype in ROW_COLUMNS.items() if dtype == "str"}
+    rows = rows[list(ROW_COLUMNS)].astype(dict.fromkeys(blanks, "str"))
+    return rows.fillna({**blanks, "version": 1}).astype(ROW_COLUMNS)

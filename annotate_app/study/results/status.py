@@ -1,0 +1,166 @@
+"""Where a study stands."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from annotate_app.db.models import (
+    Adjudication,
+    Event,
+    Image,
+    Invite,
+    JudgeFailure,
+    JudgeScore,
+    Judgment,
+    Plan,
+    Prompt,
+    Rater,
+    Run,
+    Slot,
+    System,
+    Trajectory,
+)
+from annotate_app.db.queries import has_link
+from annotate_app.errors import count, duration
+from annotate_app.study import tallies
+from annotate_app.study.folder import StudyFolder
+from annotate_app.study.plan_settings import Design, design_of
+from annotate_app.study.plans import progress
+from annotate_app.study.tasks import TASKS
+
+
+@dataclass(frozen=True)
+class SystemStatus:
+    name: str
+    images: int
+    judged: int
+    rated: int
+
+
+@dataclass(frozen=True)
+class RaterStatus:
+    name: str
+    simulated: bool
+    excluded: bool
+    worker: str | None
+    has_link: bool
+    on_page: int
+    imported: int
+    seconds: float
+    first_seen: datetime | None
+    last_seen: datetime | None
+
+    @property
+    def label(self) -> str:
+        marked = not self.simulated or "simulated" in self.name.casefold()
+        return self.name + " (simulated)" * (not marked) + " (excluded)" * self.excluded
+
+
+@dataclass(frozen=True)
+class PlanStatus:
+    task: str
+    design: Design
+    closed: bool
+    prompts: int
+    prompts_complete: int
+    blocks: int
+    blocks_complete: int
+    blocks_leased: int
+    items_left: int
+    seconds_left: float | None
+    looks_reached: int
+    losses: dict[str, str]
+
+    def sentences(self) -> list[str]:
+        looks = self.design.waves[0].looks
+        lines = [
+            f"{TASKS[self.task].title}{' (closed)' * self.closed}: {self.prompts_complete:,} of "
+            f"{count(self.prompts, 'prompt')} complete, {self.blocks_complete:,} of "
+            f"{count(self.blocks, 'block')} finished, {self.blocks_leased:,} in progress."
+        ]
+        if self.items_left:
+            time = "" if self.seconds_left is None else f", about {duration(self.seconds_left)}"
+            lines.append(f"Left to rate: {count(self.items_left, 'screen')}{time}.")
+        if self.task == "score" and self.looks_reached:
+            lines.append(f"Look {self.looks_reached} of {len(looks)} is reached.")
+        if self.task == "score" and self.looks_reached < len(looks):
+            ahead = count(looks[self.looks_reached].prompts, "prompt")
+            lines.append(f"The next look comes when the first {ahead} are complete.")
+        return lines + [f"Loss: prompt {key}, since {why}." for key, why in self.losses.items()]
+
+
+@dataclass(frozen=True)
+class Status:
+    prompts: int
+    systems: list[SystemStatus]
+    raters: list[RaterStatus]
+    plans: dict[str, PlanStatus]  # by task, in the order that raters are served
+
+
+def _systems(session: Session) -> list[SystemStatus]:
+    counts = tallies.of_systems(session)
+    names = session.execute(select(System.id, System.name).order_by(System.id))
+    return [
+        SystemStatus(name, own.images, own.judged, own.rated)
+        for id_, name in names
+        if (own := counts.get(id_))
+    ]
+
+
+def _raters(session: Session) -> list[RaterStatus]:
+    counts, found = tallies.of_raters(session), []
+    query = select(
+        Rater.id, Rater.name, Rater.simulated, Rater.excluded, Rater.worker, has_link(Rater.id)
+    ).order_by(Rater.id)
+    for id_, name, simulated, excluded, worker, linked in session.execute(query):
+        own = counts.get(id_, tallies.OfRater())
+        work = own.on_page, own.imported, own.seconds, own.first_seen, own.last_seen
+        found.append(RaterStatus(name, simulated, excluded, worker, linked, *work))
+    return found
+
+
+def _plan(session: Session, plan: Plan) -> PlanStatus:
+    design, waves = design_of(plan), progress.slot_progress(session, plan)
+    slots = [slot for wave in waves.values() for slot in wave]
+    closed = plan.status == "closed"
+    items_left = 0 if closed else sum(slot.items_left for slot in slots)
+    pace = progress.measured_pace(session, plan.task)
+    first = design.waves[0]
+    return PlanStatus(
+        task=plan.task,
+        design=design,
+        closed=closed,
+        prompts=len(slots),
+        prompts_complete=sum(slot.complete for slot in slots),
+        blocks=sum(slot.places for slot in slots),
+        blocks_complete=sum(slot.finished for slot in slots),
+        blocks_leased=sum(slot.leased for slot in slots),
+        items_left=items_left,
+        seconds_left=None if pace is None else pace * items_left,
+        looks_reached=len(first.looks if closed else progress.looks_reached(first, waves[0])),
+        losses=progress.losses(session, plan, waves),
+    )
+
+
+def status(study: StudyFolder) -> Status:
+    with study.db.read() as session:
+        plans = session.scalars(select(Plan).where(Plan.status != "replaced").order_by(Plan.id))
+        return Status(
+            prompts=session.scalar(select(func.count(Prompt.id))) or 0,
+            systems=_systems(session),
+            raters=_raters(session),
+            plans={plan.task: _plan(session, plan) for plan in plans.all()},
+        )
+
+
+def fingerprint(study: StudyFolder) -> tuple[object, ...]:
+    """Differs whenever a report might."""
+    marks = [
+        *(select(func.max(t.id)) for t in (Judgment, Event, Adjudication, Invite, Image, Run)),
+        *(select(func.count()).select_from(t) for t in (JudgeScore, JudgeFailure, Trajectory)),
+        *(select(func.count(column)) for column in (Invite.revoked_at, Slot.loss)),
+    ]
+    with study.db.read() as session:
+        return study.settings, *map(session.scalar, marks)

@@ -1,0 +1,1 @@
+"""What lies on disk: image files, and the migrations of the database."""

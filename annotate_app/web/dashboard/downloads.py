@@ -1,0 +1,19 @@
+"""The Downloads tab."""
+
+import gradio as gr
+
+from annotate_app.exports.document import Text
+from annotate_app.web.dashboard.widgets import render
+from annotate_app.web.downloads import FILES
+
+
+def tab() -> None:
+    with gr.Tab("Downloads"):
+        note = (
+            "Before or between the plan's looks, a report gives the running gains away. Closing "
+            "the plan early after that makes its verdicts exploratory."
+        )
+        with gr.Row():
+            for name, (label, _) in FILES.items():
+                gr.Button(f"{label} ({name})", link=f"../downloads/{name}", size="md")
+        gr.HTML(render([Text(note, "note")]), apply_default_css=False)

@@ -1,0 +1,77 @@
+"""What the dashboard's tabs share."""
+
+from collections.abc import Callable, Iterable
+from functools import wraps
+from html import escape
+from typing import ParamSpec, TypeVar
+
+import gradio as gr
+
+from annotate_app.api.live_findings import LiveFindings
+from annotate_app.errors import AnnotateError
+from annotate_app.exports import html
+from annotate_app.exports.document import Block, Heading, Text
+from annotate_app.report.document.outline import tidy
+from annotate_app.report.findings import Json
+
+_TEMPLATE_SYNTAX = str.maketrans({char: f"&#{ord(char)};" for char in "${}`\\@"})
+_STYLE = """
+.gradio-container { max-width: 1180px !important; width: 100%; margin: 0 auto; }
+.doc { font-size: 15px; }
+.doc progress { width: 100%; height: 10px; border: 0; border-radius: 5px; overflow: hidden; }
+.doc progress, .doc progress::-webkit-progress-bar { appearance: none; background: var(--line); }
+.doc progress::-webkit-progress-value { background: #2563a8; }
+.doc progress::-moz-progress-bar { background: #2563a8; }
+#disputed .exhibit { flex-wrap: wrap; gap: 20px; font-size: 1rem; }
+#disputed .exhibit img { width: auto; max-width: 100%; height: min(40vh, 480px); object-fit: contain; }
+#disputed .exhibit > div { flex: 1 1 160px; }
+:root, .dark { --block-info-text-color: var(--block-title-text-color) !important; }
+"""
+_Params = ParamSpec("_Params")
+_Result = TypeVar("_Result")
+
+
+def head() -> str:
+    return f"<style>{html.stylesheet()}{_STYLE}</style>"
+
+
+def inert(markup: str) -> str:
+    """gr.HTML evaluates its value as a template, so HTML escaping alone is not enough."""
+    return markup.translate(_TEMPLATE_SYNTAX)
+
+
+def render(blocks: Iterable[Block]) -> str:
+    return inert(html.render_blocks(tidy(blocks)))
+
+
+def panel() -> gr.HTML:
+    return gr.HTML(apply_default_css=False, min_height=60)
+
+
+def explained(action: Callable[_Params, _Result]) -> Callable[_Params, _Result]:
+    """Show the owner's mistakes as messages. Any other error stays out of the browser."""
+
+    @wraps(action)
+    def wrapped(*args: _Params.args, **kwargs: _Params.kwargs) -> _Result:
+        try:
+            return action(*args, **kwargs)
+        except AnnotateError as error:
+            raise gr.Error(escape(str(error)), print_exception=False) from None
+
+    return wrapped
+
+
+def titled(title: str, blocks: list[Block]) -> list[Block]:
+    return [Heading(title), *blocks] if blocks else []
+
+
+def refusal(error: Exception) -> str:
+    return render([Text(f"Nothing was changed. {error}", "banner")])
+
+
+def findings_tab(title: str, live: LiveFindings, blocks: Callable[[Json], list[Block]]) -> None:
+    with gr.Tab(title) as own:
+        view = panel()
+        again = gr.Button("Refresh", size="sm")
+    show = explained(lambda: render(blocks(live.get().findings)))
+    gr.on([own.select, again.click], show, outputs=view)

@@ -1,0 +1,112 @@
+"""The routes behind the rater's page. Each checks who is asking."""
+
+import logging
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field, StringConstraints
+from sqlalchemy.orm import Session
+
+from annotate_app.db.models import File, utcnow
+from annotate_app.formats.pictures import Unreadable
+from annotate_app.study.folder import StudyFolder
+from annotate_app.study.rating import assignment, page_data
+from annotate_app.study.rating.page_data import Json
+from annotate_app.study.rating.submissions import MAX_COMMENT, Refused, Submission, record
+from annotate_app.study.storage.image_files import blind_png
+from annotate_app.web.auth import Access
+from annotate_app.web.write_queue import WriteQueue
+
+_log = logging.getLogger(__name__)
+Token = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{1,64}$")]
+
+
+class Blocks(BaseModel):
+    blocks: list[Token] = Field(default_factory=list, max_length=200)
+
+
+class Claim(Blocks):
+    recount: bool = False  # the work ahead, which the page can otherwise count down itself
+
+
+def router(study: StudyFolder, access: Access) -> APIRouter:
+    api = APIRouter(prefix="/api")
+    desk = WriteQueue(study.db, (HTTPException, Refused, assignment.TryLater))
+
+    def picture(file: File | None) -> Response:
+        if file is None:
+            raise HTTPException(404, "No such image.")
+        try:
+            content = blind_png(study.folder, file)
+        except (OSError, Unreadable) as error:
+            _log.warning("Cannot serve %s: %s", file.path, error)
+            raise HTTPException(503, "The image cannot be read.") from None
+        headers = {"Cache-Control": "private, max-age=3600", "Vary": "Cookie"}
+        return Response(content, media_type="image/png", headers=headers)
+
+    @api.get("/session")
+    def session(request: Request) -> Json:
+        """What the page starts from: the rater's recent and unfinished blocks."""
+        rater_id = access.rater_id(request)
+        with study.db.read() as db:
+            blocks = [*page_data.recent_blocks(db, rater_id), *assignment.held_blocks(db, rater_id)]
+            return {
+                "study": study.uid,
+                "rater": rater_id,
+                "tasks": page_data.task_views(study.protocol),
+                "maxComment": MAX_COMMENT,
+                "blocks": [page_data.block_view(study, db, block) for block in blocks],
+                "rated": page_data.items_rated(db, rater_id),
+                "ahead": vars(assignment.work_ahead(study, db, rater_id, utcnow())),
+            }
+
+    async def claim(request: Request) -> Response:
+        """One more block than those that the page has, or none."""
+        have = Claim.model_validate_json(await request.body())
+
+        def work(db: Session) -> Json:
+            rater_id, now = access.rater_id(request, db), utcnow()
+            block = assignment.claim(study, db, rater_id, now, have.blocks)
+            return {
+                "block": block and page_data.block_view(study, db, block),
+                "ahead": vars(assignment.work_ahead(study, db, rater_id, now))
+                if have.recount or not block
+                else None,
+            }
+
+        return JSONResponse(await desk.do(work))
+
+    async def submit(request: Request) -> Response:
+        """Replies only after the commit. A repeat of an id changes nothing."""
+        submission = Submission.model_validate_json(await request.body())
+        held = await desk.do(
+            lambda db: record(study, db, access.rater_id(request, db), submission, utcnow())
+        )
+        return JSONResponse({"saved": submission.id, "held": held})
+
+    # As plain routes, the two busy ones skip FastAPI's handling of parameters.
+    api.add_route("/api/claim", claim, ["POST"])
+    api.add_route("/api/judgments", submit, ["POST"])
+
+    @api.post("/release", status_code=204)
+    def release(request: Request, unseen: Blocks) -> None:
+        rater_id = access.rater_id(request)
+        with study.db.write() as db:
+            assignment.release(db, rater_id, unseen.blocks)
+
+    @api.get("/items/{token}/images/{index}")
+    def image(request: Request, token: Token, index: int) -> Response:
+        rater_id = access.rater_id(request)
+        with study.db.read() as db:
+            file = page_data.item_file(db, rater_id, token, index)
+        return picture(file)
+
+    @api.get("/blocks/{token}/references/{index}")
+    def reference(request: Request, token: Token, index: int) -> Response:
+        rater_id = access.rater_id(request)
+        with study.db.read() as db:
+            file = page_data.reference_file(db, rater_id, token, index)
+        return picture(file)
+
+    return api
