@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from bs4 import UnicodeDammit
+
 from annotate_app import limits
 from annotate_app.errors import AnnotateError
 
@@ -14,13 +16,7 @@ def decode(path: Path, most: int) -> tuple[str, str]:
     The order is fixed because statistical detectors misread short files, UTF-8 ones included.
     """
     limits.check_size(path, path.stat().st_size, most)
-    if (
-        content := path.read_bytes()
-    ).isascii():  # as study.yaml mostly is: spare `status` the import
-        return content.decode(), "utf-8"
-    from bs4 import UnicodeDammit
-
-    found = UnicodeDammit(content, user_encodings=["utf-8", WINDOWS])
+    found = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", WINDOWS])
     encoding = found.original_encoding or ""
     if found.contains_replacement_characters or not encoding.startswith(("utf-", WINDOWS)):
         raise AnnotateError(

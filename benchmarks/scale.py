@@ -16,7 +16,6 @@ from statistics import median
 from sqlalchemy import text
 
 from annotate_app.db.models import utcnow
-from annotate_app.study import tallies
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.raters import invites
 from annotate_app.study.rating import assignment, page_data
@@ -86,7 +85,6 @@ def claims(root: Path) -> None:
             session.execute(text("PRAGMA cache_size = -500000"))
             for statement in HISTORY:
                 session.execute(text(statement))
-            tallies.recount(session)
             print(f"{session.scalar(text('SELECT count(*) FROM judgments')):,} judgments")
         large.close()
         raters = {

@@ -28,7 +28,6 @@ from annotate_app.db.rating import (
     Slot,
 )
 from annotate_app.db.runs import Recording, Run, RunFailure, Trajectory
-from annotate_app.db.tallies import RaterTally, SystemTally
 
 __all__ = [
     "Adjudication",
@@ -52,7 +51,6 @@ __all__ = [
     "Prompt",
     "ProtocolVersion",
     "Rater",
-    "RaterTally",
     "Recording",
     "Reference",
     "Run",
@@ -60,7 +58,6 @@ __all__ = [
     "Slot",
     "StudyIdentity",
     "System",
-    "SystemTally",
     "Trajectory",
     "utcnow",
 ]

@@ -1,7 +1,5 @@
 """What the commands share: the group, its error handling, output and common options."""
 
-import atexit
-import gc
 import os
 import re
 import sys
@@ -101,8 +99,6 @@ def main() -> None:
 
     Start with `annotate-app demo`. The commands below are in the order of a real study.
     """
-    gc.set_threshold(100_000)  # by default, a third of a large import goes on looking for cycles
-    atexit.register(gc.freeze)  # nor is it worth a last look on the way out
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # finding them scans every package
 
 

@@ -33,14 +33,14 @@ def backup(folder: Path, out: Path | None) -> None:
 
 @main.command()
 @study_argument
-@click.option("--recount", is_flag=True, help="First count afresh the totals that status shows.")
-def check(folder: Path, recount: bool) -> None:
+@click.option(
+    "--recount", is_flag=True, expose_value=False, help="Does nothing: status always counts afresh."
+)
+def check(folder: Path) -> None:
     """Verify the database and every image's hash."""
     from annotate_app.study import maintenance
 
     study = open_study(folder)
-    if recount:
-        maintenance.recount(study)
     found = maintenance.check(study, common.progress)
     for problem in found.problems:
         say(problem)
@@ -48,11 +48,6 @@ def check(folder: Path, recount: bool) -> None:
         raise AnnotateError(
             f"{count(len(found.problems), 'problem')}. For images, delete any changed file and "
             "import the source again. For the database, go back to a backup."
-        )
-    if not found.tallies_are_right:
-        raise AnnotateError(
-            "The totals that status and export time show differ from the stored images and "
-            "ratings. The report does not use them. To mend them, run check with --recount."
         )
     say(
         f"All is well: {count(found.judgments, 'judgment')} and {count(found.files, 'image file')}."

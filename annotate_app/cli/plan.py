@@ -1,6 +1,5 @@
 """plan and status."""
 
-import gc
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -132,7 +131,6 @@ def plan(folder: Path, extend: bool, replace: bool, close: bool, **given: Any) -
 @study_argument
 def status(folder: Path) -> None:
     """Show what the study holds and how far rating has come."""
-    gc.set_threshold(0)  # it is over too soon for garbage to matter
     from annotate_app.study.results.status import status as status_of
 
     study = open_study(folder)

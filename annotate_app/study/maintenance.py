@@ -15,7 +15,7 @@ from annotate_app.db.engine import Database, refresh_statistics
 from annotate_app.db.models import Answer, Base, Block, File, Item, Judgment, Place
 from annotate_app.errors import AnnotateError, count
 from annotate_app.formats.options import Progress, no_progress
-from annotate_app.study import settings, tallies
+from annotate_app.study import settings
 from annotate_app.study.folder import DATABASE_FILE, StudyFolder, connect
 from annotate_app.study.storage import migrate
 
@@ -123,7 +123,6 @@ class Checked:
     judgments: int = 0
     files: int = 0
     problems: list[str] = field(default_factory=list)
-    tallies_are_right: bool = True
 
 
 def _database_problems(study: StudyFolder, session: Session) -> list[str]:
@@ -161,11 +160,6 @@ def _database_problems(study: StudyFolder, session: Session) -> list[str]:
     return problems
 
 
-def recount(study: StudyFolder) -> None:
-    with study.db.write() as session:
-        tallies.rebuild(session)
-
-
 def check(study: StudyFolder, progress: Progress = no_progress) -> Checked:
     """Reads everything and changes nothing."""
     with study.db.read() as session:
@@ -173,7 +167,6 @@ def check(study: StudyFolder, progress: Progress = no_progress) -> Checked:
             session.scalar(select(func.count(Judgment.id))) or 0,
             0,
             _database_problems(study, session),
-            tallies.are_right(session),
         )
         files = session.execute(select(File.path, File.sha256).order_by(File.path)).all()
     for path, sha256 in progress(files, "Checking images"):

@@ -20,7 +20,6 @@ from annotate_app.study.rating.submissions import Refused
 from annotate_app.web import join_routes, rating_routes
 from annotate_app.web.auth import PATHS, Access, Role
 from annotate_app.web.middleware import Gate
-from annotate_app.web.tallying import tallying
 
 _HERE = Path(__file__).parent
 _log = logging.getLogger("annotate_app")
@@ -74,7 +73,7 @@ def _explain_errors(app: FastAPI) -> None:
 
 
 def create_app(study: StudyFolder, address: str, *, dashboard: bool = True) -> FastAPI:
-    app, access = FastAPI(openapi_url=None, lifespan=lambda _: tallying(study)), Access(study)
+    app, access = FastAPI(openapi_url=None), Access(study)
     app.add_middleware(Gate, access=access)
     _explain_errors(app)
 

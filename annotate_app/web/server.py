@@ -1,6 +1,5 @@
 """Listening and serving."""
 
-import gc
 import logging
 import os
 import secrets
@@ -87,7 +86,6 @@ def run(
     if address == local and listener.getsockname()[0] in _EVERYWHERE:
         say("For raters on other machines, give invite this machine's address with --base-url.")
     _start_logging()
-    gc.freeze()  # Gradio's objects would otherwise be scanned again and again
     sys.setswitchinterval(0.02)  # two busy threads lose a tenth of their time to the default
     config = uvicorn.Config(
         app,

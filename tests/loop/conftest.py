@@ -3,23 +3,8 @@ from importlib.util import find_spec
 
 import pytest
 
-from annotate_app.study.folder import StudyFolder
 from tests.loop.scripted import Server
-from tests.support.counting import assert_counts_are_exact
 from tests.support.tools import unavailable
-
-
-@pytest.fixture(autouse=True)
-def _every_step_keeps_the_tallies(monkeypatch):
-    """Checked whenever a command is done with a study, also one that was interrupted."""
-
-    def leave(study, *_):
-        try:
-            assert_counts_are_exact(study)
-        finally:
-            study.close()
-
-    monkeypatch.setattr(StudyFolder, "__exit__", leave)
 
 
 @pytest.fixture

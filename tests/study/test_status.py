@@ -1,4 +1,4 @@
-"""`status` is exact whenever its tallies were last brought up to date, and does not slow down."""
+"""`status` counts exactly what the study holds."""
 
 import os
 import random
@@ -8,18 +8,13 @@ import signal
 import pytest
 from alembic import command
 from alembic.config import Config
-from fastapi.testclient import TestClient
 from sqlalchemy import event, text
-from sqlalchemy.exc import OperationalError
 
 from annotate_app.db import models
-from annotate_app.study import tallies
 from annotate_app.study.folder import URL_VARIABLE, StudyFolder
 from annotate_app.study.plans import progress
 from annotate_app.study.results.status import status
 from annotate_app.study.storage import migrate
-from annotate_app.web import tallying
-from annotate_app.web.app import create_app
 from tests.support.counting import assert_counts_are_exact
 from tests.support.helpers import (
     SYSTEMS,
@@ -28,23 +23,12 @@ from tests.support.helpers import (
     make_study,
     paint,
     read_csv,
-    refused,
     set_gold,
     write,
 )
 from tests.support.processes import free_port, start, status_of, wait_until
 
 SCORES = "prompt_id,system,kind,rater,criterion,score,seconds\n"
-
-
-def catch_up(study):
-    with study.db.write() as session:
-        tallies.catch_up(session)
-
-
-def is_behind(study):
-    with study.db.read() as session:
-        return tallies.are_behind(session)
 
 
 def bring(study, table, *flags):
@@ -84,7 +68,7 @@ def test_the_counts_are_exact_after_any_step(database, empty, bench, tmp_path, s
             paint(tmp_path / "new.png", (rng.randrange(256), 1, 2))
             bring(study, f"prompt_id,system,image\np{rng.randrange(4)},egret,new.png", "--update")
 
-        steps = [rate, rate, correct, import_score, import_image, lambda: catch_up(study)] * 7
+        steps = [rate, rate, correct, import_score, import_image] * 7
         rng.shuffle(steps)
         for step in steps:
             step()
@@ -107,54 +91,39 @@ def test_imported_ratings_add_nothing_to_the_time_that_is_paid(database, study, 
 
 
 @pytest.fixture
-def half_tallied(study):
+def half_rated(study):
     cli("plan", study.folder)
     Rater(study, "ann").work(2)
-    catch_up(study)
     Rater(study, "bob").work(3)
     return study
 
 
-def test_a_study_from_before_the_tallies_gets_them_on_opening(database, half_tallied):
-    before, config = status(half_tallied), Config()
+def test_migrating_down_and_up_keeps_the_counts(database, half_rated):
+    before, config = status(half_rated), Config()
     config.set_main_option("script_location", str(migrate.SCRIPTS))
-    with half_tallied.db.write() as session:
+    with half_rated.db.write() as session:
         config.attributes["connection"] = session.connection()
         command.downgrade(config, "0002")
-    with StudyFolder(half_tallied.folder) as reopened:
-        assert status(reopened) == before and not is_behind(reopened)
+    with StudyFolder(half_rated.folder) as reopened:
+        assert status(reopened) == before
 
 
-def test_check_finds_any_wrong_tally_and_recount_mends_it(database, half_tallied):
-    faults = [
-        *(f"UPDATE system_tallies SET {n} = {n} + 1" for n in ("images", "judged", "rated")),
-        *(f"UPDATE rater_tallies SET {n} = {n} + 1" for n in ("on_page", "imported", "seconds")),
-        "UPDATE rater_tallies SET first_seen = NULL",
-        "UPDATE rater_tallies SET newest_judgment = newest_judgment + 1",
-        "DELETE FROM system_tallies",
-    ]
-    for fault in faults:
-        with half_tallied.db.write() as session:
-            session.execute(text(fault))
-        for _ in range(2):  # a plain check changes nothing
-            message = refused("check", half_tallied.folder)
-            assert "--recount" in message and "backup" not in message
-        assert "All is well" in cli("check", half_tallied.folder, "--recount")
-        assert_counts_are_exact(half_tallied)
+def test_check_still_accepts_recount(half_rated):
+    assert cli("check", half_rated.folder, "--recount") == cli("check", half_rated.folder)
 
 
-def test_a_backup_goes_on_counting(database, half_tallied, tmp_path, monkeypatch):
-    cli("backup", half_tallied.folder, "--out", tmp_path / "copy")
+def test_a_backup_goes_on_counting(database, half_rated, tmp_path, monkeypatch):
+    cli("backup", half_rated.folder, "--out", tmp_path / "copy")
     monkeypatch.delenv(URL_VARIABLE, raising=False)
     with StudyFolder(tmp_path / "copy") as copy:
         assert Rater(copy, "ann").work()
         assert_counts_are_exact(copy)
 
 
-def test_a_moved_study_goes_on_counting(half_tallied, postgres):
-    half_tallied.close()
-    cli("move", half_tallied.folder, "--to", postgres.new_database())
-    with StudyFolder(half_tallied.folder) as moved:
+def test_a_moved_study_goes_on_counting(half_rated, postgres):
+    half_rated.close()
+    cli("move", half_rated.folder, "--to", postgres.new_database())
+    with StudyFolder(half_rated.folder) as moved:
         assert {"places", "items", "answers"} <= tables_with_statistics(moved)
         assert Rater(moved, "ann").work()
         assert_counts_are_exact(moved)
@@ -171,22 +140,21 @@ def test_postgres_knows_how_much_an_import_brought(database, study):
     assert {"images", "judge_scores"} <= tables_with_statistics(study)
 
 
-def test_scores_count_for_a_system_that_has_no_tally_yet(database, study):
+def test_scores_count_once_for_an_image_with_several(database, study):
     with study.db.write() as session:
         session.add(system := models.System(name="heron"))
         session.flush()
         session.add(image := models.Image(prompt_id=1, system_id=system.id, sample=""))
         session.flush()
         for criterion_id in (1, 2):
-            tallies.note_judged(session, image.id)
             ids = {"judge_id": 1, "image_id": image.id, "criterion_id": criterion_id}
             session.add(models.JudgeScore(**ids, state="scored", value=1, reason=""))
     assert status(study).systems[-1].judged == 1
 
 
-def test_ctrl_c_stops_a_server_whose_tallies_wait_for_an_import(database, half_tallied, tmp_path):
-    folder, port = half_tallied.folder, free_port()
-    with half_tallied.db.write():
+def test_ctrl_c_stops_a_server_while_an_import_holds_the_database(database, half_rated, tmp_path):
+    folder, port = half_rated.folder, free_port()
+    with half_rated.db.write():
         server = start(tmp_path / "log", "serve", folder, "--raters-only", "--port", port)
         try:
             wait_until(lambda: status_of(f"http://127.0.0.1:{port}/health"))
@@ -195,25 +163,6 @@ def test_ctrl_c_stops_a_server_whose_tallies_wait_for_an_import(database, half_t
             assert server.exitcode == 0
         finally:
             server.kill()
-
-
-def test_the_server_keeps_up_and_outlives_a_failed_try(database, half_tallied, monkeypatch, caplog):
-    study, real, failures = half_tallied, tallies.catch_up, [OperationalError("", (), "disk full")]
-
-    def failing_once(session):
-        real(session)
-        if failures:
-            raise failures.pop()
-
-    monkeypatch.setattr(tallies, "catch_up", failing_once)
-    monkeypatch.setattr(tallying, "EVERY_SECONDS", 0.02)
-    assert is_behind(study)
-    with TestClient(create_app(study, "http://testserver", dashboard=False)):
-        wait_until(lambda: not is_behind(study))
-        assert Rater(study, "ann").work()
-        wait_until(lambda: not is_behind(study))
-    assert "disk full" in caplog.text
-    assert_counts_are_exact(study)
 
 
 def test_a_prompt_is_lost_only_while_a_free_rater_cannot_read_it(database, study):
@@ -261,15 +210,15 @@ def steps_of_status(folder):
     return len(steps)
 
 
-def test_more_images_and_ratings_give_status_no_more_to_read(half_tallied):
-    def bring_samples(samples):
+def test_the_work_of_status_grows_no_faster_than_the_study(half_rated):
+    def steps_with(samples):
         lines = (
             f"p0,{SYSTEMS[0]},{kind},{kind},image_quality,2,{sample}"
-            for sample in samples
+            for sample in range(samples)
             for kind in ("human", "judge")
         )
-        bring(half_tallied, SCORES.replace("seconds", "sample") + "\n".join(lines))
-        return steps_of_status(half_tallied.folder)
+        bring(half_rated, SCORES.replace("seconds", "sample") + "\n".join(lines))
+        return steps_of_status(half_rated.folder)
 
-    few, many = bring_samples(range(2)), bring_samples(range(2, 500))
-    assert 0 < many < few + 100
+    few, four_times_as_many = steps_with(100), steps_with(400)
+    assert few < four_times_as_many < 4 * few

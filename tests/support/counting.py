@@ -4,13 +4,11 @@ import pytest
 from sqlalchemy import select
 
 from annotate_app.db import models as m
-from annotate_app.study import tallies
 from annotate_app.study.results.status import status
 
 
 def assert_counts_are_exact(study):
     with study.db.read() as session:
-        assert tallies.are_right(session)
         images, judgments = (session.scalars(select(t)).all() for t in (m.Image, m.Judgment))
         judged = set(session.scalars(select(m.JudgeScore.image_id)))
         systems, raters = (

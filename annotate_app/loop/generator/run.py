@@ -21,7 +21,6 @@ from annotate_app.loop.pictures import Picture, add_file, as_png, write_file
 from annotate_app.loop.settings import GeneratorSettings
 from annotate_app.records import ImageKey
 from annotate_app.stats.looks import lottery
-from annotate_app.study import tallies
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.systems import ensure_described
 
@@ -147,6 +146,4 @@ def generate(
                     lender = run_records.add_system(session, source)
                     copy_references(session, job.prompt.id, lender, ids["system_id"])
                 outcome.made += 1
-    with study.db.write() as session:
-        tallies.catch_up(session)
     return outcome

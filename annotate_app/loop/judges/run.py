@@ -18,7 +18,6 @@ from annotate_app.loop.pictures import Picture
 from annotate_app.loop.settings import JudgeSettings
 from annotate_app.protocol import Protocol
 from annotate_app.records import ImageKey
-from annotate_app.study import tallies
 from annotate_app.study.folder import StudyFolder
 
 
@@ -94,7 +93,6 @@ def _store(session: Session, judge_id: int, job: _Job, result: dict[int, Answer]
             session.add(JudgeFailure(**ids, reason=str(result)))
         else:
             rows = [{**ids, "criterion_id": id_, **one._asdict()} for id_, one in result.items()]
-            tallies.note_judged(session, image_id)
             session.connection().execute(insert(JudgeScore), rows)
 
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from sqlalchemy import select, update
 
+from annotate_app.db.engine import refresh_statistics
 from annotate_app.db.models import Event, File
 from annotate_app.formats.options import Progress, no_progress
 from annotate_app.records import Batch
-from annotate_app.study import tallies
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.importing.context import Context, ImportRules, ImportSummary
 from annotate_app.study.importing.images import import_images, name_gaps
@@ -94,6 +94,6 @@ def import_batch(
         else:
             if counts := +(context.summary.added + context.summary.changed):
                 session.add(Event(kind="imported", details=dict(counts)))
-            tallies.recount(session)
+            refresh_statistics(session, "images", "judges", "judge_scores", "judgments")
             _copy_all(copies, progress)
     return context.summary

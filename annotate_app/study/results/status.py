@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
 from annotate_app.db.models import (
@@ -11,6 +11,7 @@ from annotate_app.db.models import (
     Event,
     Image,
     Invite,
+    Judge,
     JudgeFailure,
     JudgeScore,
     Judgment,
@@ -24,7 +25,6 @@ from annotate_app.db.models import (
 )
 from annotate_app.db.queries import has_link
 from annotate_app.errors import count, duration
-from annotate_app.study import tallies
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.plan_settings import Design, design_of
 from annotate_app.study.plans import progress
@@ -100,25 +100,64 @@ class Status:
 
 
 def _systems(session: Session) -> list[SystemStatus]:
-    counts = tallies.of_systems(session)
-    names = session.execute(select(System.id, System.name).order_by(System.id))
-    return [
-        SystemStatus(name, own.images, own.judged, own.rated)
-        for id_, name in names
-        if (own := counts.get(id_))
-    ]
+    """Count each system's images: those with a file, with a judge's score, and with a rater's."""
+    # Naming the judges lets this use the scores' primary key, which starts with the judge.
+    is_judged = exists().where(
+        JudgeScore.judge_id.in_(select(Judge.id)), JudgeScore.image_id == Image.id
+    )
+    is_rated = exists().where(Judgment.image_id == Image.id, Judgment.task == "score")
+    query = (
+        select(
+            System.name,
+            func.count(Image.file_sha256),
+            func.count().filter(is_judged),
+            func.count().filter(is_rated),
+        )
+        .select_from(Image)
+        .join(System)
+        .group_by(System.id)
+        .order_by(System.id)
+    )
+    return [SystemStatus(*row) for row in session.execute(query)]
 
 
 def _raters(session: Session) -> list[RaterStatus]:
-    counts, found = tallies.of_raters(session), []
-    query = select(
-        Rater.id, Rater.name, Rater.simulated, Rater.excluded, Rater.worker, has_link(Rater.id)
-    ).order_by(Rater.id)
-    for id_, name, simulated, excluded, worker, linked in session.execute(query):
-        own = counts.get(id_, tallies.OfRater())
-        work = own.on_page, own.imported, own.seconds, own.first_seen, own.last_seen
-        found.append(RaterStatus(name, simulated, excluded, worker, linked, *work))
-    return found
+    """Count each rater's screens, and add up their time on the page.
+
+    A correction adds time but no screen. The copy of a rating for an identical image adds neither.
+    """
+    was_shown = Judgment.same_as_id.is_(None)
+    is_first = was_shown & (Judgment.revision == 1)
+    on_page = Judgment.item_id.is_not(None)
+    work = (
+        select(
+            Judgment.rater_id,
+            func.count().filter(is_first, on_page).label("on_page"),
+            func.count().filter(is_first, ~on_page).label("imported"),
+            func.sum(Judgment.seconds).filter(was_shown, on_page).label("seconds"),
+            func.min(Judgment.created_at).filter(on_page).label("first_seen"),
+            func.max(Judgment.created_at).filter(on_page).label("last_seen"),
+        )
+        .group_by(Judgment.rater_id)
+        .subquery()
+    )
+    query = (
+        select(
+            Rater.name,
+            Rater.simulated,
+            Rater.excluded,
+            Rater.worker,
+            has_link(Rater.id).label("has_link"),
+            func.coalesce(work.c.on_page, 0).label("on_page"),
+            func.coalesce(work.c.imported, 0).label("imported"),
+            func.coalesce(work.c.seconds, 0.0).label("seconds"),
+            work.c.first_seen,
+            work.c.last_seen,
+        )
+        .outerjoin(work, work.c.rater_id == Rater.id)
+        .order_by(Rater.id)
+    )
+    return [RaterStatus(**row._asdict()) for row in session.execute(query)]
 
 
 def _plan(session: Session, plan: Plan) -> PlanStatus:

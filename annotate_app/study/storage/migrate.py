@@ -10,7 +10,6 @@ from pathlib import Path
 from annotate_app.db.base import utcnow
 from annotate_app.db.engine import Database
 from annotate_app.errors import AnnotateError
-from annotate_app.study import tallies
 
 SCRIPTS = Path(str(files("annotate_app.migrations")))
 
@@ -65,4 +64,3 @@ def migrate(database: Database, folder: Path) -> None:
     with database.write() as session:
         config.attributes["connection"] = session.connection()
         command.upgrade(config, "head")
-        tallies.recount(session)
