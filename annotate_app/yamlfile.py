@@ -9,6 +9,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from annotate_app import limits, textfile
+from annotate_app.atomic import draft_of
 from annotate_app.errors import AnnotateError, suggest
 
 
@@ -65,8 +66,7 @@ def validate(model: type[Model], data: Any, source: object) -> Model:
 
 def write(path: Path, data: Any) -> None:
     """Replace the file in one step, so that a crash leaves the old or the new one."""
-    draft = path.with_name(f".{path.name}.new")
     yaml = YAML()
     yaml.width = 1000
-    yaml.dump(data, draft)
-    draft.replace(path)
+    with draft_of(path) as draft:
+        yaml.dump(data, draft)

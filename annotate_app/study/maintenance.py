@@ -6,11 +6,11 @@ import sqlite3
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from sqlalchemy import URL, exists, func, insert, select, text
 from sqlalchemy.orm import Session
 
+from annotate_app.atomic import draft_of
 from annotate_app.db.engine import Database, refresh_statistics
 from annotate_app.db.models import Answer, Base, Block, File, Item, Judgment, Place
 from annotate_app.errors import AnnotateError, count
@@ -90,9 +90,8 @@ def backup(study: StudyFolder, out: Path, progress: Progress = no_progress) -> l
     """
     if out.exists() and any(out.iterdir()):
         raise AnnotateError(f"{out} is not empty. Name a new folder for the backup.")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=out.parent, prefix=".backup-") as scratch:
-        (draft := Path(scratch) / "study").joinpath("images").mkdir(parents=True)
+    with draft_of(out.resolve()) as draft:
+        (draft / "images").mkdir(parents=True)
         _snapshot(study, draft, progress)
         shutil.copyfile(study.folder / settings.FILE_NAME, draft / settings.FILE_NAME)
         changes: dict[str, str | None] = (
@@ -112,9 +111,6 @@ def backup(study: StudyFolder, out: Path, progress: Progress = no_progress) -> l
         for path in progress(sorted({*paths} - {*missing}), "Copying images"):
             (draft / path).parent.mkdir(exist_ok=True)
             shutil.copyfile(study.folder / path, draft / path)
-        if out.exists():
-            out.rmdir()
-        draft.rename(out)
     return missing
 
 

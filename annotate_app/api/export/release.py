@@ -5,7 +5,6 @@ import re
 import shutil
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 from jinja2 import Template
@@ -13,6 +12,7 @@ from ruamel.yaml import YAML
 
 from annotate_app import protocol as protocols
 from annotate_app.api.export.tables import copy_picture, ratings_table, write_table
+from annotate_app.atomic import draft_of
 from annotate_app.errors import AnnotateError, count
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.results import export_tables
@@ -73,10 +73,8 @@ def export_release(study: StudyFolder, folder: Path) -> int:
         raise AnnotateError(
             f"{folder} is not empty, and all of it would be published. Name a new folder."
         )
-    folder = folder.resolve()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
-        (draft := Path(scratch) / "release").mkdir()
+    with draft_of(folder.resolve()) as draft:
+        draft.mkdir()
         with study.db.read() as session:
             scores = ratings_table(study, session)
             if scores.empty:
@@ -100,7 +98,4 @@ def export_release(study: StudyFolder, folder: Path) -> int:
             protocols.locate(study.settings.protocol, study.folder), draft / "protocol.yaml"
         )
         (draft / "README.md").write_text(_card(study, tables), encoding="utf-8")
-        if folder.exists():
-            folder.rmdir()
-        draft.rename(folder)
     return len(scores)

@@ -6,11 +6,11 @@ import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 from sqlalchemy.orm import Session
 
+from annotate_app.atomic import draft_of
 from annotate_app.errors import AnnotateError, listing
 from annotate_app.evidence import COLUMNS
 from annotate_app.exports import spreadsheet
@@ -50,13 +50,11 @@ def _check_name(path: Path) -> None:
 def write_table(frame: pd.DataFrame, path: Path) -> int:
     """Write in the format that the suffix names, whole or not at all. Returns the rows written."""
     _check_name(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=path.parent, prefix=".") as scratch:
+    with draft_of(path) as draft:
         try:
-            _WRITERS[path.suffix.lower()](frame, draft := Path(scratch) / path.name)
+            _WRITERS[path.suffix.lower()](frame, draft)
         except spreadsheet.TooLarge as error:
             raise AnnotateError(f"{path}: {error}. Export it as .csv or .parquet.") from None
-        draft.replace(path)
     return len(frame)
 
 

@@ -5,7 +5,6 @@ the same after a resume and on any number of processes.
 """
 
 import re
-import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -19,6 +18,7 @@ from peft import LoraConfig, get_peft_model_state_dict
 from PIL import Image, ImageOps
 from torch import Tensor
 
+from annotate_app.atomic import draft_of
 from annotate_app.errors import AnnotateError
 from annotate_app.loop.generator.pipeline import Generator
 from annotate_app.loop.generator.run import seed_of
@@ -140,13 +140,11 @@ class Learner:
 
     def save(self, folder: Path) -> None:
         """A LoRA that `generate --lora` loads, and what resuming needs. Whole or not at all."""
-        shutil.rmtree(draft := folder.with_name(f".{folder.name}"), ignore_errors=True)
         layers = {f"{self.denoiser.part}_lora_layers": get_peft_model_state_dict(self.denoiser.net)}
-        type(self._generator.pipeline).save_lora_weights(draft, **layers)
-        torch.save(
-            {"weights": self.weights, "optimizer": self._optimizer.state_dict()}, draft / _STATE
-        )
-        draft.rename(folder)
+        state = {"weights": self.weights, "optimizer": self._optimizer.state_dict()}
+        with draft_of(folder) as draft:
+            type(self._generator.pipeline).save_lora_weights(draft, **layers)
+            torch.save(state, draft / _STATE)
 
     def restore(self, folder: Path) -> None:
         state = torch.load(folder / _STATE, map_location="cpu", weights_only=True)

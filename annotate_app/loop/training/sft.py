@@ -14,6 +14,7 @@ from transformers import PrinterCallback
 from transformers.trainer_utils import get_last_checkpoint
 from trl import SFTConfig, SFTTrainer
 
+from annotate_app.atomic import draft_of
 from annotate_app.errors import AnnotateError
 from annotate_app.loop import weights
 from annotate_app.loop.jobs import Failure
@@ -52,7 +53,7 @@ def fine_tune(
         examples = datasets.Dataset.from_list(list(_examples(local, conversations)))
     except Failure as failure:
         raise AnnotateError(f"A trajectory cannot be trained on: {failure}.") from None
-    model, draft = local.model, folder.with_name(f".{folder.name}")
+    model, checkpoints = local.model, folder.with_name(f".{folder.name}")
     if not isinstance(model, PeftModel):
         torch.manual_seed(seed)
         lora = LoraConfig(
@@ -64,7 +65,7 @@ def fine_tune(
         model = get_peft_model(model, lora)
     on_cpu = local.device.type == "cpu"
     arguments = SFTConfig(
-        output_dir=str(draft),
+        output_dir=str(checkpoints),
         num_train_epochs=settings.epochs,
         learning_rate=settings.learning_rate,
         per_device_train_batch_size=1,
@@ -85,12 +86,12 @@ def fine_tune(
     trainer = SFTTrainer(model, arguments, train_dataset=examples, processing_class=local.processor)
     trainer.remove_callback(PrinterCallback)
     result = trainer.train(
-        resume_from_checkpoint=get_last_checkpoint(draft) if draft.is_dir() else None
+        resume_from_checkpoint=get_last_checkpoint(checkpoints) if checkpoints.is_dir() else None
     )
     PartialState().wait_for_everyone()
     if PartialState().is_main_process:
-        model.save_pretrained(draft / "adapter")
-        (draft / "adapter").rename(folder)
-        shutil.rmtree(draft)
+        with draft_of(folder) as draft:
+            model.save_pretrained(draft)
+        shutil.rmtree(checkpoints)
     PartialState().wait_for_everyone()
     return float(result.training_loss)

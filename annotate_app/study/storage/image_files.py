@@ -3,7 +3,6 @@
 import hashlib
 import io
 import os
-import secrets
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from annotate_app.atomic import draft_of
 from annotate_app.db.models import File
 from annotate_app.errors import AnnotateError
 from annotate_app.formats import pictures
@@ -69,16 +69,8 @@ def stored_name(sha256: str, source: Path) -> str:
 
 
 def write(target: Path, content: bytes) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{secrets.token_hex(8)}.part")
-    try:
-        with draft.open("wb") as stream:
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    with draft_of(target) as draft:
+        draft.write_bytes(content)
 
 
 def copy_in(source: Path, target: Path, sha256: str) -> None:
