@@ -1,1 +1,5 @@
-"""Pure functions of arrays. Each module names the method that it implements."""
+"""The statistics, as pure functions of arrays. docs/method.md gives their formulas.
+
+Throughout, NaN marks a missing value, and `prompt`, `image` and `rater` are arrays of numeric
+labels with one entry per rating.
+"""

@@ -8,9 +8,18 @@ from annotate_app.stats.estimate import Floats, Ints, Mean, codes
 
 
 def bradley_terry(prompt: Ints, left: Ints, right: Ints, won: Floats) -> list[Mean] | str:
-    """Each system's log-strength, summing to zero; or the reason that none exist.
+    """Estimate each system's strength from side-by-side votes, by maximum likelihood.
 
-    `won` is the left system's share of each comparison, so a tie is half a win for each.
+    Source: Bradley and Terry (1952), with the clustered sandwich errors of Liang and Zeger (1986).
+
+    Args:
+        prompt: Each vote's prompt.
+        left: The system on the left, numbered from 0.
+        right: The system on the right.
+        won: The left system's share of the vote, so a tie is 0.5.
+
+    Returns:
+        Each system's log-strength, which sum to zero; or the reason that there are none.
     """
     systems = int(max(left.max(), right.max())) + 1
     wins = np.zeros((systems, systems))
@@ -22,7 +31,8 @@ def bradley_terry(prompt: Ints, left: Ints, right: Ints, won: Floats) -> list[Me
         return "some systems never lost or never won against the rest, so their lead has no bound"
 
     design = np.eye(systems)[left] - np.eye(systems)[right]
-    strength, centring = np.zeros(systems), np.full((systems, systems), 1 / systems)
+    strength = np.zeros(systems)
+    centring = np.full((systems, systems), 1 / systems)  # holds the sum at zero
     for _ in range(200):  # Newton's method
         expected = expit(design @ strength)
         information = design.T @ (design * (expected * (1 - expected))[:, None])
@@ -33,11 +43,12 @@ def bradley_terry(prompt: Ints, left: Ints, right: Ints, won: Floats) -> list[Me
             break
 
     prompt = codes(prompt)
-    pull = np.zeros((prompts := int(prompt.max()) + 1, systems))
-    np.add.at(pull, prompt, design * (won - expected)[:, None])
-    spread = ((pull @ inverse) ** 2).sum(axis=0) * (
-        prompts / (prompts - 1) if prompts > 1 else np.nan
-    )
+    prompts = int(prompt.max()) + 1
+    gradient_by_prompt = np.zeros((prompts, systems))
+    np.add.at(gradient_by_prompt, prompt, design * (won - expected)[:, None])
+    small_sample_factor = prompts / (prompts - 1) if prompts > 1 else np.nan
+    variances = ((gradient_by_prompt @ inverse) ** 2).sum(axis=0) * small_sample_factor
     return [
-        Mean(float(s), float(v) ** 0.5, prompts - 1) for s, v in zip(strength, spread, strict=True)
+        Mean(float(value), float(variance) ** 0.5, prompts - 1)
+        for value, variance in zip(strength, variances, strict=True)
     ]

@@ -1,4 +1,4 @@
-"""An estimate with its interval, and the t interval of a mean."""
+"""An estimate with its interval, the t interval of a mean, and arithmetic that allows for gaps."""
 
 import math
 from dataclasses import dataclass
@@ -9,13 +9,14 @@ from scipy.special import stdtr, stdtrit
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
+Bools = NDArray[np.bool_]
 
-_ROUNDING_ERROR = 1e-9
+ROUNDING_ERROR = 1e-9  # two scores that differ by no more than this are the same score
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """One observation has a value and no interval."""
+    """A value and the ends of its interval. A single observation gives no interval."""
 
     value: float
     low: float | None = None
@@ -24,32 +25,41 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Mean:
-    """A value with a t-distributed error. `se` is NaN where it cannot be estimated."""
+    """An estimated mean whose error follows Student's t distribution.
+
+    Attributes:
+        value: The estimate.
+        se: Its standard error, or NaN where that cannot be estimated.
+        df: The degrees of freedom.
+    """
 
     value: float
     se: float
     df: float
 
     def interval(self, alpha: float = 0.05) -> Estimate:
+        """Return the value with its two-sided interval at confidence 1 - `alpha`."""
         if math.isnan(self.se):
             return Estimate(self.value)
-        half = float(stdtrit(self.df, 1 - alpha / 2)) * self.se
-        return Estimate(self.value, self.value - half, self.value + half)
+        half_width = float(stdtrit(self.df, 1 - alpha / 2)) * self.se
+        return Estimate(self.value, self.value - half_width, self.value + half_width)
 
     def p_above(self, bound: float = 0) -> float:
-        """One-sided p-value for the claim that the truth is above `bound`."""
-        if not self.se > _ROUNDING_ERROR:  # a zero or unknown error supports no claim
-            return 1.0
+        """Return the one-sided p-value for the claim that the truth is above `bound`."""
+        if math.isnan(self.se) or self.se <= ROUNDING_ERROR:
+            return 1.0  # an unknown error, or an error of zero, supports no claim
         return float(stdtr(self.df, (bound - self.value) / self.se))
 
     def p_below(self, bound: float = 0) -> float:
+        """Return the one-sided p-value for the claim that the truth is below `bound`."""
         return (-self).p_above(-bound)
 
     def p_two_sided(self) -> float:
+        """Return the p-value for the claim that the truth is not zero."""
         return min(1.0, 2 * min(self.p_above(), self.p_below()))
 
     def __sub__(self, other: "Mean") -> "Mean":
-        """Of independent samples, with the cautious choice of degrees of freedom."""
+        """Subtract the mean of an independent sample, keeping the fewer degrees of freedom."""
         return Mean(self.value - other.value, math.hypot(self.se, other.se), min(self.df, other.df))
 
     def __neg__(self) -> "Mean":
@@ -57,41 +67,66 @@ class Mean:
 
 
 def plain_mean(values: Floats) -> Mean | None:
-    """The mean of the values that are not NaN. Of paired differences, this is the paired t."""
+    """Estimate the mean of the values that are not NaN, by Student's t (1908).
+
+    Args:
+        values: Independent observations. For paired differences, this is the paired t test.
+
+    Returns:
+        The mean, or None where there is no value.
+    """
     values = values[~np.isnan(values)]
-    if not (n := len(values)):
+    n = len(values)
+    if n == 0:
         return None
     se = float(values.std(ddof=1)) / math.sqrt(n) if n > 1 else math.nan
     return Mean(float(values.mean()), se, n - 1)
 
 
 def is_constant(values: Floats) -> bool:
-    return not len(values) or bool(np.ptp(values) <= _ROUNDING_ERROR)
+    """Say whether the values are all the same, rounding error apart. No values count as the same."""
+    return len(values) == 0 or bool(np.ptp(values) <= ROUNDING_ERROR)
 
 
 def codes(labels: NDArray[np.generic]) -> Ints:
-    """Labels as 0, 1, 2, … in sorted order."""
+    """Number the distinct labels 0, 1, 2, … in sorted order, and return each entry's number."""
     return np.unique(labels, return_inverse=True)[1]
 
 
 def group_moments(group: Ints, values: Floats, size: int) -> tuple[Floats, Floats, Floats]:
-    """Each group's count, mean and squared deviations, without NaN. An empty group's mean is NaN."""
+    """Summarise the values of each group, leaving out NaN.
+
+    Args:
+        group: The group of each value, from 0 to `size` - 1.
+        values: The values.
+        size: The number of groups.
+
+    Returns:
+        Each group's count, its mean, and its sum of squared deviations from that mean. The mean of
+        an empty group is NaN.
+    """
     present = ~np.isnan(values)
-    group, values = group[present], values[present]
+    group = group[present]
+    values = values[present]
     count = np.bincount(group, minlength=size).astype(float)
     mean = ratio(np.bincount(group, values, size), count)
-    return count, mean, np.bincount(group, (values - mean[group]) ** 2, size).astype(float)
+    squares = np.bincount(group, (values - mean[group]) ** 2, size).astype(float)
+    return count, mean, squares
 
 
 def noise_of_means(count: Floats, squares: Floats) -> Floats:
-    """The variance of each group's mean, using the pooled variance for a group of one."""
+    """Estimate the variance of each group's mean, from the results of `group_moments`.
+
+    A group of one has no variance of its own, and borrows the variance pooled over all groups.
+    """
     freedom = np.maximum(count - 1, 0)
     pooled = squares.sum() / freedom.sum() if freedom.any() else math.nan
-    return ratio(np.where(count > 1, ratio(squares, freedom), pooled), count)
+    variance = np.where(count > 1, ratio(squares, freedom), pooled)
+    return ratio(variance, count)
 
 
 def ratio(top: NDArray[np.number], bottom: NDArray[np.number], floor: float = 0) -> Floats:
-    """`top / bottom`, and NaN wherever `bottom` is not above `floor`."""
+    """Divide `top` by `bottom`, giving NaN wherever `bottom` is not above `floor`."""
     result = np.full(np.broadcast_shapes(top.shape, bottom.shape), np.nan)
     np.divide(top, bottom, out=result, where=bottom > floor)
     return result

@@ -4,23 +4,44 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from annotate_app.stats.estimate import Floats, Mean, plain_mean
+from annotate_app.stats.estimate import Bools, Floats, Mean, plain_mean
 from annotate_app.stats.ppi import MIN_RATED, assisted_mean
 
 
 @dataclass(frozen=True)
 class Equating:
-    """A judge put on people's scale. Arrays have one row per prompt."""
+    """A judge's scores, put on people's scale.
 
-    scores: Floats  # prompt x system
-    slope: float  # of the equated judge on true human scores
-    influence: Floats  # of each prompt on that slope
+    Attributes:
+        scores: The equated scores, as a matrix of prompt by system.
+        slope: How far they rise for each point of people's true score.
+        influence: Each prompt's pull on that slope, which carries the slope's uncertainty.
+    """
+
+    scores: Floats
+    slope: float
+    influence: Floats
+
+
+def _centre_each_system(scores: Floats, used: Bools, count: Floats) -> Floats:
+    """Subtract each system's mean from its scores. Scores that are not used become zero."""
+    system_means = np.where(used, scores, 0).sum(axis=0) / count
+    return np.where(used, scores - system_means, 0)
 
 
 def equate(judge: Floats, human: Floats, noise: Floats) -> Equating | str:
-    """From prompt x system matrices with NaN for gaps; or the reason that it cannot be done.
+    """Map a judge's scores to people's by rank, and find their slope on people's true scores.
 
-    `noise` is the variance of each image's human mean, which undoes the slope's attenuation.
+    This is equipercentile equating, followed by a slope that is corrected for attenuation
+    (Spearman, 1904). docs/method.md has the formulas.
+
+    Args:
+        judge: The judge's scores, as a matrix of prompt by system.
+        human: People's mean scores of the same images.
+        noise: The variance of each of those means.
+
+    Returns:
+        The equating, or the reason that it cannot be done.
     """
     both = ~np.isnan(judge) & ~np.isnan(human)
     if not both.any() or np.isnan(noise[both]).any():
@@ -31,23 +52,33 @@ def equate(judge: Floats, human: Floats, noise: Floats) -> Equating | str:
 
     both &= both.sum(axis=0) > 1  # a system's only image cannot be centred
     count = np.maximum(both.sum(axis=0), 2)
-    j, h = (
-        np.where(both, v - np.where(both, v, 0).sum(axis=0) / count, 0) for v in (scores, human)
-    )
-    k, used = count / (count - 1), both.any(axis=1)
-    c = (k * j * h).sum(axis=1)
-    s = (k * h**2 - np.where(both, noise, 0)).sum(axis=1)
-    signal = plain_mean(s[used])
+    centred_judge = _centre_each_system(scores, both, count)
+    centred_human = _centre_each_system(human, both, count)
+    unbiasing = count / (count - 1)
+    covariance = (unbiasing * centred_judge * centred_human).sum(axis=1)
+    true_variance = (unbiasing * centred_human**2 - np.where(both, noise, 0)).sum(axis=1)
+    used = both.any(axis=1)
+    signal = plain_mean(true_variance[used])
     if signal is None or not signal.value > 3 * signal.se:
         return "people's scores vary too little beyond their own noise"
-    slope = float(c[used].mean()) / signal.value
+    slope = float(covariance[used].mean()) / signal.value
     if slope <= 1e-9:
         return "the judge's scores do not rise with people's"
-    return Equating(scores, slope, (c - slope * s) / signal.value)
+    return Equating(scores, slope, (covariance - slope * true_variance) / signal.value)
 
 
 def favouritism(equating: Equating, earlier: int, later: int, y: Floats) -> Mean | None:
-    """In human points, for two of the equating's systems. `y` is people's gain on each prompt."""
+    """Estimate how much of the equated judge's gain people's gain does not explain, in points.
+
+    Args:
+        equating: The result of `equate`.
+        earlier: The earlier system's column in it.
+        later: The later system's column.
+        y: People's gain on each prompt.
+
+    Returns:
+        The favouritism, or None with too few rated prompts.
+    """
     x = equating.scores[:, later] - equating.scores[:, earlier]
     judged = ~np.isnan(x)
     x, y, influence = x[judged], y[judged], equating.influence[judged]

@@ -6,41 +6,58 @@ from annotate_app.stats.alt_test import mean_of_others
 from annotate_app.stats.estimate import Floats, Ints, is_constant
 
 MIN_IMAGES = 20
+_SUSPECTS = 3  # raters with the lowest correlations, who are tested in each round
 _Z = 3.1  # one-sided p of 0.001, since every rater is tested
 
 
-def _correlation(own: Floats, others: Floats) -> tuple[float, int]:
+def _correlation(scores: Floats, others: Floats) -> tuple[float, int]:
+    """Correlate ratings with the others' means, and count the ratings that have such a mean."""
     shared = ~np.isnan(others)
-    if is_constant(own[shared]) or is_constant(others[shared]):
-        return 0.0, int(shared.sum())
-    return float(np.clip(np.corrcoef(own[shared], others[shared])[0, 1], -0.999, 0.999)), int(
-        shared.sum()
-    )
+    count = int(shared.sum())
+    if is_constant(scores[shared]) or is_constant(others[shared]):
+        return 0.0, count
+    r = np.corrcoef(scores[shared], others[shared])[0, 1]
+    return float(np.clip(r, -0.999, 0.999)), count  # Fisher's z is infinite at 1
+
+
+def _worst_outlier(image: Ints, rater: Ints, value: Floats) -> int | None:
+    """Return the rater who is furthest out of step with the others, if any is."""
+    others = mean_of_others(image, value)
+    candidates = []
+    for candidate in np.unique(rater):
+        theirs = rater == candidate
+        r, images = _correlation(value[theirs], others[theirs])
+        if images >= MIN_IMAGES:
+            candidates.append((r, images, int(candidate)))
+
+    for r, images, suspect in sorted(candidates)[:_SUSPECTS]:
+        rest = rater != suspect
+        panel_r, ratings = _correlation(value[rest], mean_of_others(image[rest], value[rest]))
+        if ratings >= 2 * MIN_IMAGES and r < panel_r / 2:
+            error = (1 / (images - 3) + 1 / (ratings / 2 - 3)) ** 0.5
+            if np.arctanh(panel_r) - np.arctanh(r) > _Z * error:
+                return suspect
+    return None
 
 
 def out_of_step(image: Ints, rater: Ints, value: Floats) -> list[int]:
-    """Raters who track the others less than half as well as the others track each other.
+    """Find the raters who track the others less than half as well as those track each other.
 
-    The worst is set aside before the next is judged, so that their partners are not blamed. Of two
-    raters who disagree, neither can be singled out.
+    The two correlations are compared by Fisher's z test (1921). The worst rater is set aside
+    before the next is judged, so that their partners are not blamed. Of two raters who disagree,
+    neither can be singled out.
+
+    Args:
+        image: Each rating's image.
+        rater: Each rating's rater.
+        value: Each rating's score.
     """
-    found: list[int] = []
+    outliers: list[int] = []
     while len(value):
-        others = mean_of_others(image, value)
-        own = {
-            int(r): _correlation(value[rater == r], others[rater == r]) for r in np.unique(rater)
-        }
-        for r, n, suspect in sorted((r, n, who) for who, (r, n) in own.items() if n >= MIN_IMAGES)[
-            :3
-        ]:
-            rest = rater != suspect
-            panel, pairs = _correlation(value[rest], mean_of_others(image[rest], value[rest]))
-            if pairs >= 2 * MIN_IMAGES and r < panel / 2:
-                error = (1 / (n - 3) + 1 / (pairs / 2 - 3)) ** 0.5
-                if np.arctanh(panel) - np.arctanh(r) > _Z * error:
-                    break
-        else:
+        worst = _worst_outlier(image, rater, value)
+        if worst is None:
             break
-        found.append(suspect)
+        outliers.append(worst)
+        rest = rater != worst
         image, rater, value = image[rest], rater[rest], value[rest]
-    return found
+    return outliers

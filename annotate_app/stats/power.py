@@ -9,6 +9,7 @@ POWER = 0.8
 
 
 def _z(contrasts: int, alpha: float, power: float) -> float:
+    """Return how many standard errors an effect must measure to be found with this power."""
     return NormalDist().inv_cdf(1 - alpha / (2 * contrasts)) + NormalDist().inv_cdf(power)
 
 
@@ -21,9 +22,21 @@ def prompts_needed(
     alpha: float = ALPHA,
     power: float = POWER,
 ) -> int | None:
-    """None where a benchmark of `total` prompts is too small, however many are rated.
+    """Return how many prompts must be rated to detect an effect with the assisted mean.
 
-    `sd` is that of the per-prompt quantity, and `r` its correlation with the judge's difference.
+    This is the usual normal approximation, with Bonferroni's correction for several contrasts.
+
+    Args:
+        effect: The effect to detect, in points.
+        sd: The standard deviation, over prompts, of the quantity that is tested.
+        r: Its correlation with the judge's difference.
+        total: The number of prompts in the benchmark.
+        contrasts: The number of contrasts that are tested together.
+        alpha: The two-sided error rate.
+        power: The wanted chance of detecting the effect.
+
+    Returns:
+        The number, or None where the benchmark is too small, however many are rated.
     """
     room = (effect / _z(contrasts, alpha, power)) ** 2 - (sd * r) ** 2 / total
     if room <= 0:
@@ -41,5 +54,8 @@ def detectable_effect(
     alpha: float = ALPHA,
     power: float = POWER,
 ) -> float:
-    """The inverse of `prompts_needed`."""
+    """Return the smallest effect, in points, that `rated` prompts can detect.
+
+    It is the inverse of `prompts_needed`, which describes the other arguments.
+    """
     return _z(contrasts, alpha, power) * sd * math.sqrt((1 - r**2) / rated + r**2 / total)

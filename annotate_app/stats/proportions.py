@@ -9,14 +9,25 @@ from annotate_app.stats.estimate import Estimate, Floats, Ints, codes
 
 
 def clustered_share(prompt: Ints, value: Floats, alpha: float = 0.05) -> Estimate | None:
-    """The mean of values in [0, 1], with Wilson's interval at the effective sample size.
+    """Estimate a share from answers that are not independent within a prompt.
 
-    Unlike a bootstrap, it does not claim certainty when every answer is the same.
+    The interval is that of Wilson (1927), at the effective sample size. Unlike a bootstrap, it does
+    not claim certainty when every answer is the same.
+
+    Args:
+        prompt: Each answer's prompt.
+        value: Each answer, from 0 to 1.
+        alpha: One minus the interval's confidence.
+
+    Returns:
+        The share, or None where there is no answer.
     """
     if not len(value):
         return None
-    prompt, share = codes(prompt), float(value.mean())
-    if (prompts := int(prompt.max()) + 1) < 2:
+    share = float(value.mean())
+    prompt = codes(prompt)
+    prompts = int(prompt.max()) + 1
+    if prompts < 2:
         return Estimate(share)
     residuals = np.bincount(prompt, value - share)
     variance = float(residuals @ residuals) / len(value) ** 2 * prompts / (prompts - 1)

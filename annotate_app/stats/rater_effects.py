@@ -19,7 +19,10 @@ class RaterTerm:
     rank: int
 
     def widen(self, mean: Mean) -> Mean:
-        """The same estimate for other raters like these, with Satterthwaite's degrees of freedom."""
+        """Widen an estimate so that it holds for other raters like these.
+
+        The degrees of freedom are those of Satterthwaite (1946).
+        """
         if not self.variance:
             return mean
         total = mean.se**2 + self.variance
@@ -28,7 +31,18 @@ class RaterTerm:
 
 
 def rater_term(prompt: Ints, rater: Ints, difference: Floats) -> RaterTerm | None:
-    """Fits difference = prompt + rater. None with a small panel, or too few shared prompts."""
+    """Estimate how much raters differ in the gain that they see, and what that adds to its variance.
+
+    It fits difference = prompt + rater by least squares: method III of Henderson (1953).
+
+    Args:
+        prompt: The prompt of each difference.
+        rater: Its rater.
+        difference: That rater's score of the later system minus their score of the earlier.
+
+    Returns:
+        The term, or None with under `MIN_PANEL` raters, or too few prompts that raters share.
+    """
     prompt, rater = codes(prompt), codes(rater)
     if not len(rater) or rater.max() + 1 < MIN_PANEL:
         return None
@@ -39,7 +53,8 @@ def rater_term(prompt: Ints, rater: Ints, difference: Floats) -> RaterTerm | Non
     estimable = eigenvalues > 1e-8
     projected = vectors.T @ np.bincount(rater, difference - mean[prompt])
     explained = float((projected[estimable] ** 2 / eigenvalues[estimable]).sum())
-    rank, within = int(estimable.sum()), len(difference) - len(size)
+    rank = int(estimable.sum())
+    within = len(difference) - len(size)
     if not 0 < rank < within:
         return None
     error = (float(squares.sum()) - explained) / (within - rank)
@@ -57,23 +72,36 @@ class Imbalance:
 
     @property
     def separate(self) -> bool:
+        """Say whether the two systems had largely separate raters, which rules out a verdict."""
         return self.distance >= 0.4 and self.persistence > 1.5
 
     @property
     def uneven(self) -> bool:
+        """Say whether some raters scored one system far more often, which earns a warning."""
         return self.distance >= 0.1 and self.persistence > 5
 
 
+def _share_of_mean(prompt: Ints, scores: Floats) -> Floats:
+    """Return the weight of each rater's score in its prompt's mean score."""
+    rated = np.where(np.isnan(scores), 0.0, 1.0)
+    return rated / np.bincount(prompt, rated)[prompt]
+
+
 def imbalance(prompt: Ints, rater: Ints, earlier: Floats, later: Floats) -> Imbalance:
-    """From one entry per rater and prompt, on prompts where both images have some rating."""
+    """Measure how differently the raters were spread over two systems.
+
+    Each array has one entry per rater and prompt, on prompts where both images have a rating.
+
+    Args:
+        prompt: The prompt.
+        rater: The rater.
+        earlier: Their score of the earlier system, or NaN.
+        later: Their score of the later system, or NaN.
+    """
     if not len(prompt):
         return Imbalance(0, 0)
     prompt = codes(prompt)
-    before, after = (
-        rated / np.bincount(prompt, rated)[prompt]
-        for rated in (1.0 * ~np.isnan(earlier), 1.0 * ~np.isnan(later))
-    )
-    shift = after - before
+    shift = _share_of_mean(prompt, later) - _share_of_mean(prompt, earlier)
     if not shift.any():
         return Imbalance(0, 0)
     net = np.bincount(rater, shift)

@@ -1,11 +1,11 @@
-"""From estimates to verdicts, with Holm's correction across one judge's contrasts."""
+"""Where a verdict is decided: from estimates to claims, corrected across one judge's contrasts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from annotate_app.stats.estimate import Floats, Mean
+from annotate_app.stats.estimate import ROUNDING_ERROR, Floats, Mean
 
 CLAIMS = ("reversed", "inflated", "confirmed", "real_unverified", "missed")  # first to hold wins
 NO_CLAIM = dict.fromkeys(CLAIMS, 1.0)
@@ -13,28 +13,50 @@ NO_CLAIM = dict.fromkeys(CLAIMS, 1.0)
 
 @dataclass(frozen=True)
 class Verdict:
+    """The first claim that holds, or `inconclusive`, and each claim's p-value after Holm."""
+
     name: str
-    adjusted: dict[str, float]  # each claim's p-value after Holm
+    adjusted: dict[str, float]
 
 
 def direction(judge_gain: Mean) -> int:
-    """1 or -1 where the judge's own 95% interval excludes zero, and otherwise 0."""
+    """Return 1 or -1 where the judge's 95% interval lies above or below zero, and otherwise 0."""
     interval = judge_gain.interval()
-    return int((interval.low or 0) > 1e-9) - int((interval.high or 0) < -1e-9)
+    if interval.low is not None and interval.low > ROUNDING_ERROR:
+        return 1
+    if interval.high is not None and interval.high < -ROUNDING_ERROR:
+        return -1
+    return 0
 
 
 def claim_p_values(
     judge_gain: Mean, gain: Mean, inflation: Mean, favouritism: Mean | None, margin: float
 ) -> dict[str, float]:
-    """Twice the largest one-sided p-value of each claim's conditions; 1 if it does not apply."""
+    """Return the p-value of each claim about one contrast. A claim that does not apply gets 1.
+
+    A claim needs all its conditions, so its p-value is twice the largest of their one-sided
+    p-values: the intersection-union test of Berger (1982).
+
+    Args:
+        judge_gain: The gain that the judge reports, in points.
+        gain: The gain that people see.
+        inflation: The judge's gain minus people's.
+        favouritism: The part of the judge's gain that its scale cannot explain. Without it,
+            nothing is called inflated.
+        margin: The inflation, in points, below which a gain counts as confirmed.
+    """
     sign = direction(judge_gain)
-    if not sign:
+    if sign == 0:
         return NO_CLAIM | {"missed": max(gain.p_two_sided(), inflation.p_two_sided())}
     if sign < 0:  # a loss is audited as the gain of the swapped systems
-        gain, inflation, favouritism = -gain, -inflation, favouritism and -favouritism
+        gain = -gain
+        inflation = -inflation
+        if favouritism is not None:
+            favouritism = -favouritism
+    p_favoured = 1.0 if favouritism is None else favouritism.p_above()
     one_sided = {
         "reversed": gain.p_below(),
-        "inflated": max(inflation.p_above(), favouritism.p_above() if favouritism else 1),
+        "inflated": max(inflation.p_above(), p_favoured),
         "confirmed": max(gain.p_above(), inflation.p_below(margin)),
         "real_unverified": gain.p_above(),
     }
@@ -42,6 +64,7 @@ def claim_p_values(
 
 
 def holm(p_values: Floats) -> Floats:
+    """Adjust p-values for being tested together, by the step-down method of Holm (1979)."""
     order = np.argsort(p_values, kind="stable")
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
@@ -49,10 +72,18 @@ def holm(p_values: Floats) -> Floats:
 
 
 def verdicts(p_values: Sequence[dict[str, float]], alphas: Sequence[float]) -> list[Verdict]:
-    """One per contrast of a family, each at its own look's alpha."""
-    adjusted = {claim: holm(np.array([p[claim] for p in p_values])) for claim in CLAIMS}
-    found = []
+    """Decide the verdict of each of one judge's contrasts, correcting each claim across them.
+
+    Args:
+        p_values: For each contrast, the result of `claim_p_values`.
+        alphas: For each contrast, the error rate that its look allows.
+    """
+    by_claim = {}
+    for claim in CLAIMS:
+        by_claim[claim] = holm(np.array([contrast[claim] for contrast in p_values]))
+    decided = []
     for index, alpha in enumerate(alphas):
-        own = {claim: float(adjusted[claim][index]) for claim in CLAIMS}
-        found.append(Verdict(next((c for c in CLAIMS if own[c] < alpha), "inconclusive"), own))
-    return found
+        adjusted = {claim: float(by_claim[claim][index]) for claim in CLAIMS}
+        holding = [claim for claim in CLAIMS if adjusted[claim] < alpha]
+        decided.append(Verdict(holding[0] if holding else "inconclusive", adjusted))
+    return decided

@@ -2,6 +2,7 @@
 
 import itertools
 import tracemalloc
+from unittest.mock import patch
 
 import krippendorff
 import numpy as np
@@ -10,9 +11,9 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import stats
 
-from annotate_app.stats import verdict
+from annotate_app.stats import agreement, verdict
 from annotate_app.stats.agreement import LEVELS, gwet, krippendorff_alpha
-from annotate_app.stats.alt_test import alt_test, benjamini_yekutieli
+from annotate_app.stats.alt_test import alt_test
 from annotate_app.stats.boundary import crossings
 from annotate_app.stats.correlation import correlations
 from annotate_app.stats.estimate import Mean, plain_mean
@@ -59,10 +60,12 @@ matrices = st.integers(2, 5).flatmap(
 
 
 @pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize("limit", [0, agreement.PACKAGE_LIMIT], ids=["ours", "theirs"])
 @given(matrices)
-def test_alpha_equals_the_krippendorff_package(level, units):
+def test_alpha_equals_the_krippendorff_package(level, limit, units):
     matrix = np.array(units, dtype=float).T
-    found = krippendorff_alpha(*long(matrix, 3), level, draws=0)
+    with patch.object(agreement, "PACKAGE_LIMIT", limit):
+        found = krippendorff_alpha(*long(matrix, 3), level, draws=0)
     pairable = matrix[:, (~np.isnan(matrix)).sum(axis=0) > 1]
     if len(np.unique(pairable[~np.isnan(pairable)])) < 2:
         assert found is None
@@ -231,11 +234,18 @@ def test_holm():
     )
 
 
-@given(st.lists(st.floats(1e-6, 0.2), min_size=1, max_size=12))
-def test_benjamini_yekutieli_equals_scipy(p):
-    adjusted = stats.false_discovery_control(p, method="by")
-    assume(not np.isclose(adjusted, 0.05).any())
-    assert benjamini_yekutieli(p, 0.05) == (adjusted <= 0.05).sum()
+@given(st.integers(0, 1000))
+def test_the_alt_test_corrects_by_benjamini_yekutieli(seed):
+    rng = np.random.default_rng(seed)
+    people, judge = rng.normal(0, 8, (6, 60)), rng.normal(0, 7, 60)
+    others = (people.sum(axis=0) - people) / 5
+    rater_wins = np.sign(abs(judge - others) - abs(people - others))
+    p = np.sort(stats.ttest_1samp(rater_wins, 0.2, axis=1, alternative="less").pvalue)
+    ranks = np.arange(1, 7)
+    rejected = ranks[p <= 0.05 * ranks / 6 / (1 / ranks).sum()].max(initial=0)
+    rater, image = np.indices(people.shape).reshape(2, -1)
+    found = alt_test(image, rater, people.ravel(), judge[image])
+    assert found.winning_rate["experts"] == pytest.approx(rejected / 6)
 
 
 def test_mcnemar_is_exact_and_a_gap_must_exceed_epsilon():
