@@ -1,0 +1,2 @@
+protocol: searchgen
+title: Half-rated study with simulated raters
