@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-all lint
 
 install: .venv/.dev
 
@@ -9,8 +9,13 @@ install: .venv/.dev
 demo: .venv/.core
 	$(BIN)/annotate-app demo $(ARGS)
 
-test: .venv/.dev
-	$(BIN)/pytest $(ARGS)
+# The quick tests, which need no torch and no system package. ARGS goes to pytest.
+test: .venv/.test
+	$(BIN)/pytest --quick --numprocesses auto --maxprocesses 8 $(ARGS)
+
+# Every test. There are fewer workers, because each may hold models, Chromium and PostgreSQL.
+test-all: .venv/.dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -26,7 +31,12 @@ $(BIN)/pip:
 	$(BIN)/python -m compileall -q annotate_app db exports
 	touch $@
 
+.venv/.test: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --editable ".[test]"
+	$(BIN)/python -m compileall -q annotate_app db exports
+	touch $@ .venv/.core
+
 .venv/.dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --editable ".[dev,models]"
 	$(BIN)/python -m compileall -q annotate_app db exports
-	touch $@ .venv/.core
+	touch $@ .venv/.core .venv/.test

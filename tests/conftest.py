@@ -1,13 +1,17 @@
+"""Fixtures for every folder of tests."""
+
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from annotate_app.study.folder import URL_VARIABLE, StudyFolder
-from tests.support.helpers import cli, write_benchmark
+from tests.support.helpers import cli, make_study, write_benchmark
 from tests.support.postgres import Postgres
 from tests.support.processes import Server
+from tests.support.templates import Templates
 
 settings.register_profile(
     "seeded",
@@ -27,7 +31,7 @@ def _never_the_developers_database():
 
 @pytest.fixture(scope="session")
 def reference():
-    """Outside data, which is never committed."""
+    """Return the folder of outside data, which is never committed."""
     if not (folder := os.environ.get("ANNOTATE_REFERENCE_DATA")):
         pytest.skip("ANNOTATE_REFERENCE_DATA does not name the folder of reference data")
     return Path(folder)
@@ -35,6 +39,7 @@ def reference():
 
 @pytest.fixture(scope="session")
 def postgres():
+    """Start a PostgreSQL server. Each parallel worker has its own, so a test may stop it."""
     server = Postgres()
     yield server
     server.remove()
@@ -42,46 +47,63 @@ def postgres():
 
 @pytest.fixture(params=["sqlite", "postgres"])
 def database(request, monkeypatch):
-    """Runs a test on both databases. It must come before the fixtures that make a study."""
+    """Run a test on both databases. It must come before the fixtures that make a study."""
     if request.param == "postgres":
         monkeypatch.setenv(URL_VARIABLE, request.getfixturevalue("postgres").new_database())
     return request.param
 
 
+@pytest.fixture(scope="session")
+def templates(tmp_path_factory, worker_id):
+    """Return the store of folders that are built once in this run."""
+    run_folder = tmp_path_factory.getbasetemp()
+    if worker_id != "master":
+        run_folder = run_folder.parent  # each parallel worker has a folder inside the run's
+    return Templates(run_folder / "templates")
+
+
 @pytest.fixture
 def bench(tmp_path):
+    """Write the benchmark that `folder` has imported, and return its folder."""
     return write_benchmark(tmp_path / "bench")
 
 
 @pytest.fixture
-def empty(tmp_path):
-    cli("init", tmp_path / "study")
-    return tmp_path / "study"
+def empty(templates, tmp_path):
+    """Return the folder of a study with nothing in it."""
+    return templates.study("empty", lambda root: cli("init", root / "study"), tmp_path)
 
 
 @pytest.fixture
-def folder(empty, bench):
-    """A study of four prompts and two systems, with a judge."""
-    cli("import", empty, bench, "--judge", "vlm")
-    return empty
+def folder(templates, tmp_path):
+    """Return the folder of a study of four prompts and two systems, with a judge."""
+    return templates.study("four-prompts", make_study, tmp_path)
 
 
 @pytest.fixture
 def study(folder):
+    """Open the study of `folder`."""
     with StudyFolder(folder) as opened:
         yield opened
 
 
 @pytest.fixture(scope="session")
-def demo(tmp_path_factory):
-    """Shared, so tests that change it work on a copy."""
-    folder = tmp_path_factory.mktemp("demo") / "study"
-    return folder, cli("demo", folder, "--no-serve")
+def demo(templates, tmp_path_factory):
+    """Return the demo's folder and what the command printed. To change it, work on a copy."""
+
+    def build(root):
+        output = cli("demo", root / "study", "--no-serve")
+        (root / "output.txt").write_text(output, encoding="utf-8")
+
+    built = templates.built_once("demo", build)
+    # Opening a study adds and removes files, which would trip another worker that is copying it.
+    folder = shutil.copytree(built / "study", tmp_path_factory.mktemp("demo") / "study")
+    return folder, (built / "output.txt").read_text(encoding="utf-8")
 
 
 @pytest.fixture
 def server():
-    """Starts `annotate-app serve` as its own process."""
+    """Return a function that starts `annotate-app serve` as its own process."""
     started = []
 
     def start(folder, *flags):
@@ -89,5 +111,5 @@ def server():
         return started[-1]
 
     yield start
-    for one in started:
-        one.kill()
+    for running in started:
+        running.kill()

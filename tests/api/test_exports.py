@@ -226,6 +226,7 @@ def test_a_release_names_nobody_and_gives_the_same_figures(release, folder, tmp_
     assert "not empty" in refused("export", folder, "release", "--out", release)
 
 
+@pytest.mark.models
 def test_the_datasets_library_loads_a_release(release, tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))

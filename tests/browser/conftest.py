@@ -2,7 +2,6 @@ import threading
 
 import pytest
 import uvicorn
-from playwright.sync_api import sync_playwright
 
 from annotate_app.study.raters import invites
 from annotate_app.web.app import create_app
@@ -14,6 +13,8 @@ from tests.support.tools import program
 @pytest.fixture(scope="package")
 def browser():
     """Playwright runs an event loop in this thread, which must end before other tests start one."""
+    from playwright.sync_api import sync_playwright
+
     chromium = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)

@@ -1,8 +1,5 @@
 """The rating page, as a rater uses it."""
 
-from playwright.sync_api import expect
-
-expect.set_options(timeout=60_000)
 KEYS = {
     0: "0",
     0.5: "q",
@@ -23,6 +20,14 @@ _COLOUR = """(image) => {
     canvas.drawImage(image, 0, 0);
     return [...canvas.getImageData(0, 0, 1, 1).data];
 }"""
+
+
+def expect(actual):
+    """Call Playwright's `expect`. It is imported here, because `make test` does not install it."""
+    from playwright import sync_api
+
+    sync_api.expect.set_options(timeout=60_000)
+    return sync_api.expect(actual)
 
 
 class RatingPage:

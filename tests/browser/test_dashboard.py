@@ -1,10 +1,8 @@
 import re
 import shutil
 
-from playwright.sync_api import expect
-
 from annotate_app.study.folder import StudyFolder
-from tests.browser.driver import RatingPage
+from tests.browser.driver import RatingPage, expect
 from tests.support.helpers import Rater, cli, findings, make_study, read_csv
 
 NASTY = "<img src=x onerror=alert(1)>A${6*7}B{{7*7}}"

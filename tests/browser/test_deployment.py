@@ -4,12 +4,12 @@ import re
 import subprocess
 from unittest.mock import Mock
 
+import pytest
 from gradio import networking
-from playwright.sync_api import expect
 
 from annotate_app.study.folder import StudyFolder
 from annotate_app.web import server as serving
-from tests.browser.driver import RatingPage
+from tests.browser.driver import RatingPage, expect
 from tests.browser.test_dashboard import open_tab
 from tests.browser.test_rating_page import judgments
 from tests.support.helpers import cli, exported, make_study, read_csv, refused, write
@@ -88,6 +88,7 @@ http {
 """
 
 
+@pytest.mark.programs
 def test_the_whole_site_works_behind_nginx_under_a_prefix(
     folder, tmp_path, server, new_page, pytestconfig
 ):

@@ -1,10 +1,9 @@
 import shutil
 from pathlib import Path
 
-from playwright.sync_api import expect
-
 from annotate_app.db import models
 from annotate_app.study.folder import StudyFolder
+from tests.browser.driver import expect
 from tests.browser.test_dashboard import NASTY, open_tab
 from tests.study.test_import import stored
 from tests.support.helpers import contents, exported, write

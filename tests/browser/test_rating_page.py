@@ -1,13 +1,12 @@
 from datetime import timedelta
 
 import pytest
-from playwright.sync_api import expect
 from sqlalchemy import func, select
 
 from annotate_app.db.models import Judgment
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.results.status import status
-from tests.browser.driver import RatingPage
+from tests.browser.driver import RatingPage, expect
 from tests.support.helpers import Rater, cli, exported, make_study, paint, write
 
 

@@ -2,10 +2,8 @@
 
 import re
 
-from playwright.sync_api import expect
-
 from annotate_app.study.folder import StudyFolder
-from tests.browser.driver import RatingPage
+from tests.browser.driver import RatingPage, expect
 from tests.browser.test_dashboard import open_tab
 from tests.support.helpers import (
     Rater,

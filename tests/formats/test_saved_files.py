@@ -12,8 +12,6 @@ import zlib
 import numpy as np
 import pandas as pd
 import pytest
-from fastapi import FastAPI
-from fastapi.testclient import TestClient
 from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
@@ -26,9 +24,6 @@ from annotate_app.formats import detect, pictures
 from annotate_app.formats.options import ReadOptions
 from annotate_app.formats.prompt_image_tables import entries
 from annotate_app.study import settings
-from annotate_app.study.folder import StudyFolder
-from annotate_app.web.auth import Access
-from annotate_app.web.middleware import Gate
 from tests.support.helpers import cli, contents, paint, read_csv, refused, write
 
 HEADER = ["prompt_id", "system", "rater", "kind", "score"]
@@ -374,18 +369,3 @@ def test_a_zip_from_windows_or_a_mac_imports_like_its_folder(empty, bench, tmp_p
     archive = zipped(tmp_path / "b.zip", files | {"__MACOSX/bench/._a.csv": "x"})
     assert "Added: 4 prompts, 8 images, 2 systems, 1 judge" in cli("import", empty, archive)
     assert "Nothing new" in cli("import", empty, bench)
-
-
-@pytest.mark.parametrize(
-    ("path", "size", "status"),
-    [
-        ("/owner/gradio_api/upload", limits.UPLOAD_BYTES, 401),
-        ("/owner/gradio_api/upload", limits.UPLOAD_BYTES + 1, 413),
-        ("/owner/gradio_api/queue/join", limits.MB, 413),
-        ("/rate/gradio_api/upload", limits.MB, 413),
-    ],
-)
-def test_only_the_owner_may_send_a_large_body_and_only_as_an_upload(empty, path, size, status):
-    with StudyFolder(empty) as study:
-        stranger = TestClient(Gate(FastAPI(), Access(study)))
-        assert stranger.post(path, headers={"content-length": str(size)}).status_code == status

@@ -148,7 +148,7 @@ def test_mistakes_get_a_message_and_change_nothing(folder, pipelines, tmp_path):
 WITHOUT_THE_EXTRA = """
 import sys
 sys.modules.update(dict.fromkeys(["torch", "diffusers", "transformers", "accelerate", "peft", "trl"]))
-from tests.helpers import cli, refused
+from tests.support.helpers import cli, refused
 study, out = sys.argv[1:]
 reason = ["reason", study, "--system", "s", "--corpus", out]
 for flags in (["generate", study, "--system", "s"], ["judge", study, "--judge", "j"], reason):

@@ -138,6 +138,7 @@ def test_names_stay_text_in_pages_and_spreadsheets(nasty):
     assert not any(cell.data_type == "f" for cell in cells)
 
 
+@pytest.mark.programs
 def test_latex_tables_compile(nasty, demo, tmp_path):
     for folder in (nasty, demo[0] / "report"):
         command = [

@@ -36,8 +36,9 @@ def noisy(name):
 
 
 @pytest.fixture
-def large(tmp_path):
-    with StudyFolder(make_study(tmp_path, prompts=70)) as study:
+def large(templates, tmp_path):
+    folder = templates.study("seventy-prompts", lambda root: make_study(root, 70), tmp_path)
+    with StudyFolder(folder) as study:
         yield study
 
 

@@ -8,6 +8,7 @@ from annotate_app.study.results.status import status
 
 
 def assert_counts_are_exact(study):
+    """Check the counts that `status` gives for each system and rater against the stored rows."""
     with study.db.read() as session:
         images, judgments = (session.scalars(select(t)).all() for t in (m.Image, m.Judgment))
         judged = set(session.scalars(select(m.JudgeScore.image_id)))

@@ -24,17 +24,19 @@ GENERIC = ("prompt_faithfulness", "image_quality", "ai_naturalness", "compositio
 
 
 def invoke(*arguments):
+    """Run a command in this process, and return Click's result."""
     return CliRunner().invoke(main, [str(a) for a in arguments], catch_exceptions=False)
 
 
 def cli(*arguments):
+    """Run a command that must succeed, and return its output."""
     result = invoke(*arguments)
     assert result.exit_code == 0, result.output
     return result.output
 
 
 def refused(*arguments):
-    """The message of a command that must fail cleanly."""
+    """Run a command that must fail without a traceback, and return its message."""
     result = invoke(*arguments)
     assert result.exit_code != 0, result.output
     assert "Traceback" not in result.output
@@ -42,25 +44,30 @@ def refused(*arguments):
 
 
 def write(path, text, encoding="utf-8"):
+    """Write text to a file exactly as given, making its folder, and return the path."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(text.encode(encoding))
     return path
 
 
 def write_lines(path, records):
+    """Write records as JSON Lines, and return the path."""
     return write(path, "".join(json.dumps(one) + "\n" for one in records))
 
 
 def read_lines(path):
+    """Return the records of a JSON Lines file."""
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
 def read_csv(path):
+    """Return the rows of a CSV file, as dicts of strings."""
     with path.open(encoding="utf-8-sig", newline="") as stream:
         return list(csv.DictReader(stream))
 
 
 def paint(path, colour, size=(64, 48), note=""):
+    """Write a PNG of one colour with `note` in its metadata, and return the path."""
     path.parent.mkdir(parents=True, exist_ok=True)
     info = PngImagePlugin.PngInfo()
     info.add_text("parameters", note)
@@ -69,12 +76,15 @@ def paint(path, colour, size=(64, 48), note=""):
 
 
 def colour_of(prompt, system):
-    """An image's one colour says which it is, so that a blind test rater can tell."""
+    """Return the colour of a test image, from which a blind test rater can tell which it is."""
     return (prompt % 256, 10 + 40 * system, 200 + prompt // 256)
 
 
 def write_benchmark(folder, prompts=4, systems=SYSTEMS, size=(64, 48)):
-    """SearchGen's layout. Odd prompts have a picture and a note; even ones have neither."""
+    """Write a benchmark in SearchGen's layout, with images and a judge's results.
+
+    Odd prompts have a picture and a note; even ones have neither.
+    """
     metadata, predictions = [], []
     for index in range(prompts):
         key = f"p{index}"
@@ -123,10 +133,12 @@ def write_benchmark(folder, prompts=4, systems=SYSTEMS, size=(64, 48)):
 
 
 def result_path(folder, system, prompt):
+    """Return where `write_benchmark` puts the judge's result for one image."""
     return folder / "results" / system / prompt / "augmented_parsed_result_x.json"
 
 
 def make_study(root, prompts=4, systems=SYSTEMS, **options):
+    """Write `root/bench`, import it into a new `root/study`, and return the study's folder."""
     cli("init", root / "study")
     bench = write_benchmark(root / "bench", prompts, systems, **options)
     cli("import", root / "study", bench, "--judge", "vlm")
@@ -134,17 +146,20 @@ def make_study(root, prompts=4, systems=SYSTEMS, **options):
 
 
 def findings(folder, **options):
+    """Return the content of a study's report.json, without writing a report."""
     with StudyFolder(folder) as study:
         return study_report(study, **options).to_dict()
 
 
 def exported(folder, kind="human"):
-    cli("export", folder, "ratings", "--out", path := folder.parent / "exported.csv")
+    """Export a study's ratings, and return the rows of one kind: human or judge."""
+    path = folder.parent / "exported.csv"
+    cli("export", folder, "ratings", "--out", path)
     return [row for row in read_csv(path) if row["kind"] == kind]
 
 
 def contents(folder):
-    """Every table and every stored image, to show that something changed nothing."""
+    """Return every table and every stored image's name, to show that a step changed nothing."""
     with StudyFolder(folder) as study, study.db.read() as session:
         tables = {
             name: sorted(map(repr, session.execute(select(table))))
@@ -154,22 +169,27 @@ def contents(folder):
 
 
 class Rater:
-    """Does what the page does, with a clock that a test can move."""
+    """An invited rater who does what the page does, with a clock that `ahead` moves forward."""
 
     def __init__(self, study, name, simulated=False):
-        self.study, self.name, self.ahead = study, name, timedelta()
+        self.study = study
+        self.name = name
+        self.ahead = timedelta()
         self.token = invites.invite(study, [name], simulated=simulated)[name]
         self.id = invites.identify(study, self.token).rater_id
 
     def claim(self, *have):
+        """Return the next block as the page gets it, or None. `have` are blocks already held."""
         with self.study.db.write() as session:
             block = assignment.claim(
                 self.study, session, self.id, utcnow() + self.ahead, [b["id"] for b in have]
             )
-            return block and page_data.block_view(self.study, session, block)
+            if block is None:
+                return None
+            return page_data.block_view(self.study, session, block)
 
     def sees(self, item):
-        """The prompt and system of an item, which a real rater never learns."""
+        """Return the prompt and system of an item, which a real rater never learns."""
         query = select(models.Prompt.key, models.System.name).select_from(models.Item)
         query = query.join(models.Image, models.Item.image_id == models.Image.id)
         query = query.join(models.Prompt).join(models.System).where(models.Item.token == item["id"])
@@ -177,17 +197,19 @@ class Rater:
             return tuple(session.execute(query).one())
 
     def submit(self, block, item, value=2, **more):
+        """Answer every scaled row of an item with `value`. `more` sets other submitted fields."""
         answers = {row["id"]: value for row in block["rows"] if row["scale"]}
         fields = {"id": uuid.uuid4().hex, "item": item["id"], "answers": answers, **more}
         with self.study.db.write() as session:
             return record(self.study, session, self.id, Submission(**fields), utcnow() + self.ahead)
 
     def finish(self, block, score=lambda prompt, system: 2):
+        """Submit every item of a block, each with `score(prompt, system)`."""
         for item in block["items"]:
             self.submit(block, item, score(*self.sees(item)))
 
     def work(self, blocks=None, score=lambda prompt, system: 2):
-        """Returns the prompts rated, in order."""
+        """Rate that many blocks, or all there are, and return their prompts in order."""
         done = []
         while len(done) != blocks and (block := self.claim()):
             self.finish(block, score)
@@ -196,7 +218,7 @@ class Rater:
 
 
 def add_retrievals(study):
-    """One passage for each prompt and system."""
+    """Store one retrieved passage for each prompt and system."""
     with study.db.write() as session:
         session.add_all(
             models.Reference(
@@ -214,6 +236,7 @@ def add_retrievals(study):
 
 
 def set_gold(study, uses, score):
+    """Give the prompts in `uses` gold answers, with `score(prompt)` on every row."""
     keys = ["checklist:0", "checklist:1", "rubric:shape", *GENERIC]
     lines = [
         f"{p},{s},{key},{score(p)},{use},Look again."

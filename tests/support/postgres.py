@@ -7,12 +7,12 @@ import tempfile
 from itertools import count
 from pathlib import Path
 
-import psycopg
-
 from tests.support.tools import postgres_programs
 
 
 class Postgres:
+    """A running server. Making one creates its files and starts it."""
+
     def __init__(self):
         self.programs = postgres_programs()
         self.folder = Path(tempfile.mkdtemp(prefix="annotate-pg-"))
@@ -28,17 +28,23 @@ class Postgres:
         subprocess.run(command, user=self.user, cwd=self.folder, check=True, capture_output=True)
 
     def start(self):
+        """Start the server, and wait until it takes connections."""
         options = f"-k {self.folder} -c listen_addresses="
         self._run("pg_ctl", "-w", "-l", self.folder / "log", "-o", options, "start")
 
     def stop(self):
+        """Stop the server at once, as a crash would."""
         self._run("pg_ctl", "-w", "-m", "immediate", "stop")
 
     def remove(self):
+        """Stop the server and delete its files."""
         self.stop()
         shutil.rmtree(self.folder)
 
     def new_database(self):
+        """Create an empty database, and return its URL."""
+        import psycopg  # here, because `make test` does not install it
+
         name = f"study{next(self.names)}"
         with psycopg.connect(
             host=str(self.folder), user="test", dbname="postgres", autocommit=True

@@ -12,6 +12,7 @@ _FORKS.set_forkserver_preload(["annotate_app.cli", "annotate_app.web.app", "uvic
 
 
 def _command(arguments, environment, log, prepare):
+    """Run a command in the forked process, with its output in the file `log`."""
     from annotate_app.cli import main
 
     os.environ.clear()
@@ -25,7 +26,7 @@ def _command(arguments, environment, log, prepare):
 
 
 def start(log, *arguments, prepare=None):
-    """`prepare` runs in the new process, before the command."""
+    """Run a command in a new process, and return the process. `prepare` runs there first."""
     process = _FORKS.Process(
         target=_command, args=([*map(str, arguments)], dict(os.environ), log, prepare), daemon=True
     )
@@ -34,11 +35,13 @@ def start(log, *arguments, prepare=None):
 
 
 def free_port():
+    """Return a port on this machine that nothing listens on."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
 
 
 def wait_until(condition, seconds=120):
+    """Return the first true result of `condition()`, or fail after `seconds`."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
@@ -47,6 +50,7 @@ def wait_until(condition, seconds=120):
 
 
 def status_of(url):
+    """Return the HTTP status of a GET request, or None if nothing answers."""
     try:
         return httpx.get(url, timeout=30, trust_env=False).status_code
     except httpx.TransportError:
@@ -54,17 +58,23 @@ def status_of(url):
 
 
 class Server:
+    """`annotate-app serve` in a process of its own. Making one starts it."""
+
     def __init__(self, folder, *flags):
-        self.folder, self.flags, self.port = folder, flags, free_port()
+        self.folder = folder
+        self.flags = flags
+        self.port = free_port()
         self.address = f"http://127.0.0.1:{self.port}"
         self.log = folder.parent / f"server-{self.port}.log"
         self.start()
 
     def start(self):
+        """Start the process, always on the same port, and wait until it answers."""
         self.process = start(self.log, "serve", self.folder, "--port", self.port, *self.flags)
         wait_until(lambda: status_of(f"{self.address}/health") or not self.process.is_alive())
         assert self.process.is_alive(), self.log.read_text()
 
     def kill(self):
+        """Kill the process, giving it no chance to tidy up."""
         self.process.kill()
         self.process.join()

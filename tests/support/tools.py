@@ -6,15 +6,19 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.kinds import fail_if_quick
+
 
 def unavailable(why):
-    """Skip, except where the tools are promised: there a skip would hide a gap."""
+    """Skip the test. Fail it where the tools are promised, since a skip would hide a gap."""
     if os.environ.get("ANNOTATE_REQUIRE_TOOLS"):
         pytest.fail(why)
     pytest.skip(why)
 
 
 def program(*names):
+    """Return the path of the first of these programs that is installed, or skip the test."""
+    fail_if_quick(names[0])
     for name in names:
         if found := shutil.which(name):
             return found
@@ -22,5 +26,9 @@ def program(*names):
 
 
 def postgres_programs():
-    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-    return (debian[-1] if debian else Path(program("initdb")).resolve()).parent
+    """Return the folder of PostgreSQL's programs, which Debian keeps off PATH."""
+    fail_if_quick("PostgreSQL")
+    from_debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    if from_debian:
+        return from_debian[-1].parent
+    return Path(program("initdb")).resolve().parent

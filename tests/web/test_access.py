@@ -4,11 +4,16 @@ import io
 import re
 
 import pytest
+from fastapi import FastAPI
 from fastapi.testclient import TestClient
 from PIL import Image
 
+from annotate_app import limits
+from annotate_app.study.folder import StudyFolder
 from annotate_app.study.raters import invites
 from annotate_app.web.app import create_app
+from annotate_app.web.auth import Access
+from annotate_app.web.middleware import Gate
 from tests.support.helpers import cli, contents, exported
 
 
@@ -185,9 +190,16 @@ def test_cross_site_oversized_and_malformed_requests_store_nothing(
     assert bool(exported(study.folder)) == (status == 200)
 
 
-def test_invite_prints_one_line_per_rater_ending_in_the_link(folder):
-    lines = cli(
-        "invite", folder, "ann", "Bo " + "x" * 90, "--base-url", "https://example.org/a/"
-    ).splitlines()
-    assert len(lines) == 2
-    assert all(re.search(r"\shttps://example.org/a/join/[0-9a-f]{32}$", line) for line in lines)
+@pytest.mark.parametrize(
+    ("path", "size", "status"),
+    [
+        ("/owner/gradio_api/upload", limits.UPLOAD_BYTES, 401),
+        ("/owner/gradio_api/upload", limits.UPLOAD_BYTES + 1, 413),
+        ("/owner/gradio_api/queue/join", limits.MB, 413),
+        ("/rate/gradio_api/upload", limits.MB, 413),
+    ],
+)
+def test_only_the_owner_may_send_a_large_body_and_only_as_an_upload(empty, path, size, status):
+    with StudyFolder(empty) as study:
+        stranger = TestClient(Gate(FastAPI(), Access(study)))
+        assert stranger.post(path, headers={"content-length": str(size)}).status_code == status

@@ -6,16 +6,14 @@ import random
 import resource
 import shutil
 import signal
-import sqlite3
 import threading
 import time
 import uuid
 from collections import Counter
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 import httpx
 import pytest
-from PIL import Image
 from sqlalchemy import select
 
 from annotate_app.db import models
@@ -29,7 +27,6 @@ from tests.support.helpers import (
     contents,
     exported,
     findings,
-    invoke,
     make_study,
     refused,
 )
@@ -127,7 +124,10 @@ def planned(tmp_path):
         yield study
 
 
-pytestmark = pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+pytestmark = [
+    pytest.mark.crash,
+    pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning"),
+]
 
 
 def test_the_server_is_killed_under_load_twenty_times(planned, server):
@@ -232,22 +232,6 @@ def test_a_backup_made_under_load_is_a_whole_study(
     with StudyFolder(copy) as restored, restored.db.read() as session:
         assert earlier <= set(session.scalars(select(models.Judgment.uid)))
     assert "not empty" in refused("backup", copy, "--out", planned.folder)
-
-
-def test_check_finds_changed_and_missing_images_and_broken_rows(study):
-    cli("plan", study.folder)
-    Rater(study, "ann").work(1)
-    changed, missing, *_ = (study.folder / "images").rglob("*.png")
-    Image.new("RGB", (2, 2)).save(changed)
-    missing.unlink()
-    with closing(sqlite3.connect(study.folder / "study.db", isolation_level=None)) as raw:
-        raw.execute("DELETE FROM raters")
-    result = invoke("check", study.folder)
-    assert result.exit_code == 1
-    assert all(
-        word in result.output
-        for word in (changed.name, missing.name, "points at nothing in raters")
-    )
 
 
 def test_a_move_to_postgres_keeps_everything_and_shuts_out_a_forgotten_server(

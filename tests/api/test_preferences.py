@@ -1,9 +1,5 @@
-import pandas as pd
-import pytest
 from PIL import Image
 
-from annotate_app.loop.training import rewards
-from annotate_app.loop.training.config import Reward
 from tests.support.helpers import SYSTEMS, Rater, cli, colour_of, read_csv, refused
 
 BASE, TUNED = SYSTEMS
@@ -56,28 +52,3 @@ def test_side_by_side_choices_count_whichever_side_they_were_on(study):
             rater.submit(block, block["items"][0], int(left == winner))
     # On p1 the choice contradicts the scores, and on p3 the raters split.
     assert pairs(study.folder)[0] == {("p0", BASE, "side by side"), ("p2", TUNED, "side by side")}
-
-
-ROLLOUTS = pd.DataFrame(
-    {
-        "prompt_id": ["p"] * 4 + ["tie"] * 2,
-        "system": ["none", "a", "b", "c", "none", "a"],
-        "searched": [False, True, True, True, False, True],
-        "score": [60, 50, 0, 70, 0.1, 0.1],
-        "text_score": [0, 100, 100, None, 30, 30],
-    }
-)
-
-
-@pytest.mark.parametrize(
-    ("reward", "values", "accepted"),
-    [
-        ({}, [60, 50, 0, 70, 0.1, 0.1], ["none", "a", "c"]),
-        ({"text_weight": 0.5}, [30, 75, 50, 15.05, 15.05], ["a"]),
-        ({"against_original": True}, [0, -10, -60, 10, 0, 0], ["none", "c"]),
-    ],
-)
-def test_rewards_and_what_they_accept(reward, values, accepted):
-    decided = rewards.decide(ROLLOUTS, Reward(**reward), "none")
-    assert list(decided["reward"]) == pytest.approx(values)
-    assert list(decided.loc[decided["accepted"], "system"]) == accepted

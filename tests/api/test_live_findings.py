@@ -1,18 +1,27 @@
 """An open dashboard notices what a command stores meanwhile."""
 
+import pytest
+
 from annotate_app.api.live_findings import LiveFindings
-from tests.loop.scripted import error
+from tests.loop.scripted import Server, error
 from tests.loop.test_chat_judge import flags, honest, which
 from tests.support.helpers import Rater, cli, invoke, write
 
 
-def test_a_judges_failures_and_scores_show(database, study, serve):
+@pytest.fixture
+def failing_judge():
+    """Start a chat server that refuses the images of the third prompt, and scores the others."""
+    server = Server(lambda request: error(400) if which(request)[0] == 2 else honest(request))
+    yield server
+    server.stop()
+
+
+def test_a_judges_failures_and_scores_show(database, study, failing_judge):
     live = LiveFindings(study)
-    server = serve(lambda request: error(400) if which(request)[0] == 2 else honest(request))
     for prompts in (1, 2):
-        cli("judge", study.folder, *flags(server), "--prompts", prompts)
+        cli("judge", study.folder, *flags(failing_judge), "--prompts", prompts)
         assert live.get().findings["systems"][0]["judges"]["chat"]["n"] == prompts
-    invoke("judge", study.folder, *flags(server), "--prompts", 3)
+    invoke("judge", study.folder, *flags(failing_judge), "--prompts", 3)
     assert any("chat failed on 2" in line for line in live.get().findings["warnings"])
     assert live.get() is live.get()
 
