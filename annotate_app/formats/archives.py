@@ -1,4 +1,4 @@
-"""Zip files, unpacked within limits."""
+"""Unpacking a zip file, within the limits on its size and with every name checked."""
 
 import shutil
 import stat
@@ -10,12 +10,16 @@ from annotate_app import limits
 from annotate_app.errors import AnnotateError
 from annotate_app.formats.paths import visible
 
+_UTF8_FLAG = 0x800  # set on an entry whose name is declared to be UTF-8
 
-def _name(entry: zipfile.ZipInfo, source: Path) -> Path:
+
+def _safe_path(entry: zipfile.ZipInfo, source: Path) -> Path:
+    """Return an entry's path inside the zip. Refuse a link, or a path that leads outside."""
     name = entry.filename
-    if not entry.flag_bits & 0x800:  # zipfile assumes code page 437, but macOS writes UTF-8
-        name = name.encode("cp437", "replace").decode("utf-8", "replace")
-        name = entry.filename if "\ufffd" in name else name
+    if not entry.flag_bits & _UTF8_FLAG:  # zipfile assumes code page 437, but macOS writes UTF-8
+        as_utf8 = name.encode("cp437", "replace").decode("utf-8", "replace")
+        if "\ufffd" not in as_utf8:
+            name = as_utf8
     written = PureWindowsPath(name)  # takes either slash, and knows drives
     if written.anchor or ".." in written.parts or stat.S_ISLNK(entry.external_attr >> 16):
         raise AnnotateError(
@@ -28,6 +32,7 @@ def _name(entry: zipfile.ZipInfo, source: Path) -> Path:
 
 
 def _extract(archive: zipfile.ZipFile, source: Path, target: Path) -> None:
+    """Check the zip's size and all of its names, then write its files under `target`."""
     entries = archive.infolist()
     if len(entries) > limits.ZIP_ENTRIES:
         raise AnnotateError(f"{source}: more than {limits.ZIP_ENTRIES:,} files. Split it.")
@@ -35,7 +40,8 @@ def _extract(archive: zipfile.ZipFile, source: Path, target: Path) -> None:
     limits.check_size(source, size, limits.UNPACKED_BYTES, "unpacks to")
     if size > shutil.disk_usage(target).free:
         raise AnnotateError(f"{source}: no room to unpack {size // limits.MB:,} MB. Free some.")
-    for entry, name in [(entry, _name(entry, source)) for entry in entries]:
+    names = [_safe_path(entry, source) for entry in entries]
+    for entry, name in zip(entries, names, strict=True):
         if not entry.filename.endswith(("/", "\\")):
             (target / name).parent.mkdir(parents=True, exist_ok=True)
             with archive.open(entry) as packed, (target / name).open("xb") as stream:
@@ -43,7 +49,10 @@ def _extract(archive: zipfile.ZipFile, source: Path, target: Path) -> None:
 
 
 def unpack(source: Path, target: Path) -> Path:
-    """The folder that holds the content. Nothing is written unless every name is safe."""
+    """Unpack a zip into `target`, and return the folder that holds its content.
+
+    Nothing is written unless every name is safe.
+    """
     target.mkdir(parents=True)
     try:
         with zipfile.ZipFile(source) as archive:

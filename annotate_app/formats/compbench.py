@@ -1,4 +1,4 @@
-"""T2I-CompBench: prompt lists, images named after their prompts, and `vqa_result.json`.
+"""The reader of T2I-CompBench: prompt lists, images named after prompts, and `vqa_result.json`.
 
 Its files know a prompt only by its text, so the text is also the id.
 """
@@ -12,7 +12,15 @@ from annotate_app.errors import AnnotateError, count, listing
 from annotate_app.formats.options import DEFAULT_JUDGE, ReadOptions
 from annotate_app.formats.paths import is_image, system_of, visible
 from annotate_app.formats.scores import parse_score
-from annotate_app.formats.text import Records, Unrecognised, as_text, lines, read_text, required
+from annotate_app.formats.text import (
+    Records,
+    Unrecognised,
+    as_text,
+    lines,
+    read_text,
+    required,
+    source_of,
+)
 from annotate_app.protocol import OVERALL
 from annotate_app.records import Batch, ImageKey, ImageRecord, Origin, PromptRecord, ScoreRecord
 
@@ -25,18 +33,27 @@ def _prompt(text: str, origin: Origin, tags: dict[str, list[str]]) -> PromptReco
 
 
 def is_list(path: Path, *, named: bool) -> bool:
-    """In a folder a list is known by its name, since a licence is lines of sentences too."""
+    """Tell whether a file is a list of prompts, one to a line.
+
+    `named` says that the user gave this very file, and not its folder. In a folder, a list is
+    recognised only by its name, since a licence is lines of sentences too.
+    """
     if path.suffix.lower() != ".txt":
         return False
-    if _LIST.fullmatch(path.stem) or not (named or path.stem == "prompts"):
-        return bool(_LIST.fullmatch(path.stem))
-    found = [line for _, line in lines(read_text(path), str(path))]
-    return bool(found) and all(" " in line and "\t" not in line for line in found)
+    if _LIST.fullmatch(path.stem):
+        return True
+    if not named and path.stem != "prompts":
+        return False
+    texts = [line for _, line in lines(read_text(path), str(path))]
+    return bool(texts) and all(" " in text and "\t" not in text for text in texts)
 
 
 def read_list(path: Path, options: ReadOptions, batch: Batch) -> None:
-    tags = {"category": [found[1]]} if (found := _LIST.fullmatch(path.stem)) else {}
-    batch.protocol = "compbench" if tags else batch.protocol
+    """Read a text file with one prompt to a line. The file's name may give their category."""
+    tags = {}
+    if name_match := _LIST.fullmatch(path.stem):
+        tags["category"] = [name_match[1]]
+        batch.protocol = "compbench"
     seen = set()
     for origin, text in lines(read_text(path, batch.notes), str(path)):
         if text in seen:
@@ -46,29 +63,39 @@ def read_list(path: Path, options: ReadOptions, batch: Batch) -> None:
 
 
 def images_in(folder: Path) -> list[ImageRecord]:
-    holders = [one for one in (folder / "samples", folder / "images", folder) if one.is_dir()]
+    """Return the images of one system that are named like `a red cup_000000.png`."""
     system = system_of(folder.resolve())
-    return [
-        ImageRecord(Origin(str(path)), ImageKey(found[1].strip(), system, found[2]), path)
-        for holder in holders
-        for path in visible(holder)
-        if is_image(path) and (found := _IMAGE.fullmatch(path.stem))
-    ]
+    images = []
+    for place in (folder / "samples", folder / "images", folder):
+        if not place.is_dir():
+            continue
+        for path in filter(is_image, visible(place)):
+            if name_match := _IMAGE.fullmatch(path.stem):
+                text, number = name_match.groups()
+                key = ImageKey(text.strip(), system, number)
+                images.append(ImageRecord(Origin(str(path)), key, path))
+    return images
 
 
 def recognises(record: dict[str, Any]) -> bool:
+    """Tell whether a JSON record is one of the evaluator's scores."""
     return record.keys() == {"question_id", "answer"}
 
 
 def _scored_images(path: Path, options: ReadOptions) -> list[ImageKey]:
-    """Those beside the results, or else those that the study holds for --system."""
+    """Return the images that a file of results scores, in the order of their numbers.
+
+    They are the images beside the file, or else those that the study holds for --system.
+    """
     folder = path.resolve().parent
     beside = images_in(folder.parent if folder.name.startswith("annotation") else folder)
-    keys = [image.key for image in beside] or [
-        key
-        for key in options.known_images()
-        if key.system == options.system and _IMAGE.fullmatch(f"{key.prompt}_{key.sample}")
-    ]
+    keys = [image.key for image in beside]
+    if not keys:
+        keys = [
+            key
+            for key in options.known_images()
+            if key.system == options.system and _IMAGE.fullmatch(f"{key.prompt}_{key.sample}")
+        ]
     if not keys:
         raise Unrecognised(
             f"{path}: it names images only by number, and they are not beside it. Import their "
@@ -86,7 +113,8 @@ def _scored_images(path: Path, options: ReadOptions) -> list[ImageKey]:
 
 
 def read_results(records: Records, options: ReadOptions, batch: Batch) -> None:
-    path = Path(records[0][0].file)
+    """Read the evaluator's scores, and match each to an image by its position."""
+    path = Path(source_of(records))
     keys = {str(n): key for n, key in enumerate(_scored_images(path, options))}
     if len(records) != len(keys):
         raise AnnotateError(
@@ -97,7 +125,9 @@ def read_results(records: Records, options: ReadOptions, batch: Batch) -> None:
     _, _, evaluator = path.resolve().parent.name.partition("annotation_")
     judge = evaluator or options.judge or DEFAULT_JUDGE
     for origin, record in records:
-        if (image := keys.get(number := required(record, "question_id", origin))) is None:
+        number = required(record, "question_id", origin)
+        image = keys.get(number)
+        if image is None:
             raise origin.error(f"no image has the number {number}. Evaluate this folder again.")
         state, value = parse_score(as_text(record.get("answer")), origin)
         batch.scores.append(
@@ -106,6 +136,8 @@ def read_results(records: Records, options: ReadOptions, batch: Batch) -> None:
 
 
 def read_folder(folder: Path, options: ReadOptions, batch: Batch) -> None:
+    """Read one system's images, and take the prompts from their file names."""
     batch.protocol = "compbench"
-    batch.images += (images := images_in(folder))
+    images = images_in(folder)
+    batch.images += images
     batch.prompts += [_prompt(image.key.prompt, image.origin, {}) for image in images]

@@ -1,4 +1,4 @@
-"""Recognises what a path holds and sends it to its reader."""
+"""Recognising what a file or folder holds, and sending it to the right reader."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -43,21 +43,27 @@ _BY_FIELDS: list[tuple[Callable[[dict[str, Any]], bool], RecordsReader]] = [
 
 
 def read_scores(table: tables.Table, options: ReadOptions, batch: Batch) -> None:
+    """Read a table of scores, whether it has one score to a line or several."""
     scores.read_scores(wide.lengthen(table, options.judge, batch), options, batch)
 
 
 def read_any_table(table: tables.Table, options: ReadOptions, batch: Batch) -> None:
-    """A table may hold several things at once, such as each image beside its prompt's text."""
+    """Read a table as prompts, images or scores, according to its columns.
+
+    A table may hold several things at once, such as each image beside its prompt's text.
+    """
     has_scores = table.has("score") or table.has("rater")
-    has_images = table.has("image") and (table.has("system") or not table.has("prompt"))
-    has_images |= table.has("image") and bool(options.system)
-    if not has_scores and table.has("system") and (numeric := wide.score_columns(table)):
-        if has_images:  # beside an image, a number is as likely a setting as a score
+    names_a_system = table.has("system") or bool(options.system)
+    has_images = table.has("image") and (names_a_system or not table.has("prompt"))
+    if not has_scores and table.has("system"):
+        numeric = wide.score_columns(table)
+        if numeric and has_images:  # beside an image, a number is as likely a setting as a score
             batch.notes.append(
                 f"{table.source}: {listing(table.headers[index] for index in numeric)} were not "
                 "read. If they are raters, import the file again with --format scores."
             )
-        has_scores = not has_images
+        elif numeric:
+            has_scores = True
     if table.has("prompt") and (has_scores or has_images):
         prompt_image_tables.read_prompts(table.only("prompt_id", "prompt"), options, batch)
     elif table.has("prompt"):
@@ -73,32 +79,46 @@ def read_any_table(table: tables.Table, options: ReadOptions, batch: Batch) -> N
         read_scores(table, options, batch)
 
 
+def _benchmark_reader(records: Records) -> RecordsReader | None:
+    """Return the reader of the format that has these JSON records' fields, if there is one."""
+    for recognises, reader in _BY_FIELDS:
+        if any(recognises(record) for _, record in records[:20]):
+            return reader
+    return None
+
+
 def _as_tables(reader: TableReader, *, recognise: bool = False) -> Reader:
-    def read_file(path: Path, options: ReadOptions, batch: Batch) -> None:
+    """Turn a reader of tables into a reader of files.
+
+    With `recognise`, JSON records in a benchmark's format go to that benchmark's reader instead.
+    """
+
+    def read_path(path: Path, options: ReadOptions, batch: Batch) -> None:
         if path.suffix.lower() in JSON_SUFFIXES:
             records = json_records(path, batch.notes)
-            for recognises, read_records in _BY_FIELDS if recognise else ():
-                if any(recognises(record) for _, record in records[:20]):
-                    return read_records(records, options, batch)
-            found = [tables.from_records(records, options.columns)]
+            read_records = _benchmark_reader(records) if recognise else None
+            if read_records:
+                read_records(records, options, batch)
+                return
+            file_tables = [tables.from_records(records, options.columns)]
         else:
-            found = table_files.read_tables(path, options.columns, batch.notes)
-        for table in found:
+            file_tables = table_files.read_tables(path, options.columns, batch.notes)
+        for table in file_tables:
             batch.headers.update(table.headers)
             reader(table, options, batch)
-        return None
 
-    return read_file
+    return read_path
 
 
 def read_file(path: Path, options: ReadOptions, batch: Batch, on_table: TableReader) -> None:
-    """A benchmark's JSON records, or else whatever tables the file holds."""
+    """Read a file as a benchmark's JSON records, or else pass each of its tables to `on_table`."""
     if not path.is_file():
         raise AnnotateError(f"{path}: no such file.")
     _as_tables(on_table, recognise=True)(path, options, batch)
 
 
-def _read_file(path: Path, options: ReadOptions, batch: Batch, *, named: bool = True) -> None:
+def _read_any_file(path: Path, options: ReadOptions, batch: Batch, *, named: bool = True) -> None:
+    """Read a file of any known kind. `named` says that the user gave it, and not its folder."""
     if path.match(searchgen.RESULT_PATTERN):
         searchgen.read_results(path, options, batch)
     elif is_image(path):
@@ -114,47 +134,54 @@ def _read_file(path: Path, options: ReadOptions, batch: Batch, *, named: bool = 
 
 
 def _read_files(folder: Path, options: ReadOptions, batch: Batch) -> None:
+    """Read a folder's tables and JSON files, and list the unrecognised ones as skipped."""
     for path in [*visible(folder), *sorted(folder.glob("annotation_*/vqa_result.json"))]:
         if path.is_dir() or is_image(path) or path.match(searchgen.RESULT_PATTERN):
             continue
         try:
             if path.suffix.lower() not in (*table_files.SUFFIXES, *JSON_SUFFIXES):
                 raise Unrecognised(str(path))
-            _read_file(path, options, batch, named=False)
+            _read_any_file(path, options, batch, named=False)
         except Unrecognised as error:
             batch.skipped.append(("file that was not recognised", str(error)))
 
 
-def _layout(folder: Path, options: ReadOptions) -> Reader | None:
-    """The reader of a folder that a benchmark's own scripts laid out."""
+def _layout_reader(folder: Path, options: ReadOptions) -> Reader | None:
+    """Return the reader for a folder that GenEval's or T2I-CompBench's scripts laid out."""
     if geneval.prompt_folders(folder):
         return geneval.read_folder
     images = compbench.images_in(folder)
-    plain_id = images and images[0].path.stem in options.known_prompts()
-    return compbench.read_folder if images and not plain_id else None
+    if not images:
+        return None
+    if images[0].path.stem in options.known_prompts():  # an id that only looks like CompBench's
+        return None
+    return compbench.read_folder
 
 
 def _is_run(folder: Path, options: ReadOptions) -> bool:
-    of_knowgen = (folder / "results.json").is_file() and (folder / "images").is_dir()
-    return of_knowgen or _layout(folder, options) is not None
+    """Tell whether a folder holds one system's output, as a benchmark's scripts write it."""
+    is_knowgen_run = (folder / "results.json").is_file() and (folder / "images").is_dir()
+    return is_knowgen_run or _layout_reader(folder, options) is not None
 
 
 def _read_directory(folder: Path, options: ReadOptions, batch: Batch) -> None:
-    listed = len(batch.images) + len(batch.searches)
+    """Read a folder's files, then the images and judge results that its layout holds."""
+    listed_before = len(batch.images) + len(batch.searches)
     _read_files(folder, options, batch)
-    inner = [child for child in visible(folder) if child.is_dir()]
+    subfolders = [child for child in visible(folder) if child.is_dir()]
     if searchgen_lanes.rows_in(folder):
         if (folder / "images").is_dir() and not batch.images:
             folders.read_folder(folder, options, batch)
         searchgen_lanes.read(folder, options, batch)
-    elif len(batch.images) + len(batch.searches) > listed:
+    elif len(batch.images) + len(batch.searches) > listed_before:
         pass  # a file has said where the images are
-    elif layout := _layout(folder, options):
-        layout(folder, options, batch)
-    elif runs := [c for c in inner if _is_run(c, options)]:
+    elif read_layout := _layout_reader(folder, options):
+        read_layout(folder, options, batch)
+    elif runs := [child for child in subfolders if _is_run(child, options)]:
         for run in runs:
             _read_directory(run, replace(options, system=None), batch)
-        batch.skipped += [("folder in another layout", str(c)) for c in inner if c not in runs]
+        others = [child for child in subfolders if child not in runs]
+        batch.skipped += [("folder in another layout", str(child)) for child in others]
     else:
         folders.read_folder(folder, options, batch)
     if (folder / "lanes").is_dir():
@@ -163,6 +190,8 @@ def _read_directory(folder: Path, options: ReadOptions, batch: Batch) -> None:
 
 
 def _as_records(reader: RecordsReader) -> Reader:
+    """Turn a reader of JSON records into a reader of a file or a folder."""
+
     def read_path(path: Path, options: ReadOptions, batch: Batch) -> None:
         if path.is_dir():
             _read_directory(path, options, batch)
@@ -193,13 +222,15 @@ FORMATS: dict[str, Reader] = {
 
 
 def read(path: Path, options: ReadOptions, format_name: str | None = None) -> Batch:
-    """Everything in a file, or in a folder and the folders that belong with it."""
+    """Read everything in a file, or in a folder and the folders that belong with it.
+
+    `format_name` is a key of `FORMATS`. Without it, the format is recognised from the content.
+    """
     if not path.exists():
         raise AnnotateError(f"{path}: no such file or folder.")
     readers = {fold(name): reader for name, reader in FORMATS.items()}
-    readers |= dict.fromkeys(
-        ("auto", "searchgen", "csv"), _read_directory if path.is_dir() else _read_file
-    )
+    by_content = _read_directory if path.is_dir() else _read_any_file
+    readers |= dict.fromkeys(("auto", "searchgen", "csv"), by_content)
     reader = readers.get(fold(format_name or "auto"))
     if reader is None:
         raise AnnotateError(f"--format {format_name}: {suggest(str(format_name), FORMATS)}")
@@ -207,8 +238,8 @@ def read(path: Path, options: ReadOptions, format_name: str | None = None) -> Ba
     reader(path, options, batch)
     overrides.apply(batch, options)
     if not (batch.prompts or batch.images or batch.scores or batch.failures):
-        passed = f" Skipped: {listing((what for _, what in batch.skipped), 3)}" * bool(
-            batch.skipped
-        )
-        raise AnnotateError(f"{path}: found no prompts, images or scores to import.{passed}")
+        message = f"{path}: found no prompts, images or scores to import."
+        if batch.skipped:
+            message += f" Skipped: {listing((what for _, what in batch.skipped), 3)}"
+        raise AnnotateError(message)
     return batch

@@ -1,4 +1,4 @@
-"""GenEval: its prompts, its folders of images and its results. VisCog-Bench shares their form."""
+"""The reader of GenEval's prompts, images and results. VisCog-Bench has the same form."""
 
 import re
 from collections.abc import Iterator
@@ -30,11 +30,14 @@ _PLACES = {"left of": "to the left of", "right of": "to the right of"}
 
 
 class _Clause(NamedTuple):
+    """One entry of a prompt's `include` or `exclude` list: a kind of object, and how many."""
+
     thing: str
     number: int
 
     @property
     def noun(self) -> str:
+        """Return the object's name, in the singular or the plural as its number needs."""
         if self.thing in _PAIRS:
             return f"{'pair' if self.number == 1 else 'pairs'} of {self.thing}"
         if self.number == 1:
@@ -45,10 +48,12 @@ class _Clause(NamedTuple):
 
     @property
     def verb(self) -> str:
+        """Return "is" or "are", to agree with the number."""
         return "is" if self.number == 1 else "are"
 
     @property
     def counted(self) -> str:
+        """Return the number and the noun together, as in "two cups"."""
         number = _NUMBERS[self.number] if self.number < len(_NUMBERS) else self.number
         return f"{number} {self.noun}"
 
@@ -61,7 +66,7 @@ class Test(NamedTuple):
     thing: str
     number: int
     value: str = ""  # the colour or the place
-    other: tuple[str, int] = ("", 0)  # what the place is relative to
+    other: tuple[str, int] = ("", 0)  # the thing that the place is relative to, and its number
 
 
 def _clause(entry: dict[str, Any], origin: Origin) -> _Clause:
@@ -72,35 +77,45 @@ def _clause(entry: dict[str, Any], origin: Origin) -> _Clause:
 
 
 def tests_of(record: dict[str, Any], origin: Origin) -> Iterator[Test]:
+    """Yield the checks that a prompt's `include` and `exclude` lists ask for."""
     entries = objects(record, "include", origin)
     wanted = [_clause(entry, origin) for entry in entries]
     barred = [_clause(entry, origin) for entry in objects(record, "exclude", origin)]
     for entry, clause in zip(entries, wanted, strict=True):
-        if exact := (one_more := _Clause(clause.thing, clause.number + 1)) in barred:
+        thing, number = clause
+        one_more = _Clause(thing, number + 1)
+        if one_more in barred:  # to include two and exclude three is to ask for exactly two
             barred.remove(one_more)
-        kind = "exactly" if exact else "at least"
-        yield Test(f"There {clause.verb} {kind} {clause.counted}.", kind, *clause)
+            kind = "exactly"
+        else:
+            kind = "at least"
+        yield Test(f"There {clause.verb} {kind} {clause.counted}.", kind, thing, number)
         if colour := as_text(entry.get("color")):
-            yield Test(f"The {clause.noun} {clause.verb} {colour}.", "colour", *clause, colour)
+            yield Test(
+                f"The {clause.noun} {clause.verb} {colour}.", "colour", thing, number, colour
+            )
         match entry.get("position"):
             case None:
                 pass
             case [str(place), int(other)] if 0 <= other < len(wanted):
                 where = f"{_PLACES.get(place, place)} the {wanted[other].noun}"
                 sentence = f"The {clause.noun} {clause.verb} {where}."
-                yield Test(sentence, "position", *clause, place, wanted[other])
+                yield Test(sentence, "position", thing, number, place, wanted[other])
             case position:
                 raise origin.error(
                     f'position is {as_text(position)}. Write it like ["left of", 0], where the '
                     "number is that of another entry of include."
                 )
     for clause in barred:
-        many = clause.number > 1
-        said = f"There are fewer than {clause.counted}." if many else f"There is no {clause.noun}."
-        yield Test(said, "fewer than", *clause)
+        if clause.number > 1:
+            sentence = f"There are fewer than {clause.counted}."
+        else:
+            sentence = f"There is no {clause.noun}."
+        yield Test(sentence, "fewer than", clause.thing, clause.number)
 
 
 def _prompt(record: dict[str, Any], key: str, origin: Origin) -> PromptRecord:
+    """Make a prompt whose checklist has one sentence for each of GenEval's checks."""
     tags = tags_of(record, _FIELDS)
     return PromptRecord(
         origin,
@@ -115,32 +130,48 @@ def _prompt(record: dict[str, Any], key: str, origin: Origin) -> PromptRecord:
 
 
 def recognises(record: dict[str, Any]) -> bool:
+    """Tell whether a JSON record is one of GenEval's prompts or results."""
     return {"prompt", "include"} <= record.keys() or {"filename", "correct"} <= record.keys()
 
 
-def _read_result(record: dict[str, Any], origin: Origin, judge: str, batch: Batch) -> None:
-    named = PurePosixPath(required(record, "filename", origin).replace("\\", "/"))
-    if len(named.parts) < 3 or not (key := named.parts[-3]).isdecimal():
-        raise origin.error(f"filename {str(named)!r} must end like 00012/samples/0003.png.")
-    key, folder = key.zfill(5), Path(origin.file).resolve().parent
+def _scored_image(record: dict[str, Any], origin: Origin) -> ImageKey:
+    """Return the image that a result is about, from a path like `sd21/00012/samples/0003.png`."""
+    path = PurePosixPath(required(record, "filename", origin).replace("\\", "/"))
+    if len(path.parts) < 3 or not path.parts[-3].isdecimal():
+        raise origin.error(f"filename {str(path)!r} must end like 00012/samples/0003.png.")
+    number = path.parts[-3]
+    folder = Path(origin.file).resolve().parent
     # The path is from the machine that scored the images. Those beside the file take its place.
-    here = folder.name in named.parts[-4:-3] or bool(prompt_folders(folder, named.parts[-3]))
-    system = system_of(folder if here or len(named.parts) < 4 else named.parents[2])
+    names_another_folder = len(path.parts) > 3 and path.parts[-4] != folder.name
+    if names_another_folder and not prompt_folders(folder, number):
+        system = system_of(path.parents[2])
+    else:
+        system = system_of(folder)
+    return ImageKey(number.zfill(5), system, path.stem)
+
+
+def _read_result(record: dict[str, Any], origin: Origin, judge: str, batch: Batch) -> None:
+    """Read one line of results: the image's score and, where the line has it, the prompt."""
+    image = _scored_image(record, origin)
     metadata = record.get("metadata")
-    metadata = parse_json(metadata, origin) if isinstance(metadata, str) else metadata
+    if isinstance(metadata, str):
+        metadata = parse_json(metadata, origin)
     if not isinstance(metadata, dict):
         metadata = {name: record[name] for name in ("tag", "prompt") if name in record}
     if "prompt" in metadata:
-        batch.prompts.append(_prompt(metadata, key, origin))
+        batch.prompts.append(_prompt(metadata, image.prompt, origin))
     state, value = parse_score(as_text(record.get("correct")), origin)
-    image, reason = ImageKey(key, system, named.stem), as_text(record.get("reason"))
+    reason = as_text(record.get("reason"))
     batch.scores.append(
         ScoreRecord(origin, image, judge, "judge", OVERALL, state, value, reason, scale=(0, 1))
     )
 
 
 def read(records: Records, options: ReadOptions, batch: Batch) -> None:
-    """A prompt's id is its position, as in the folders that GenEval's scripts write."""
+    """Read GenEval's prompts or results.
+
+    A prompt with no id gets its position as its id, as in the folders that GenEval's scripts write.
+    """
     batch.protocol = "geneval"
     for index, (origin, record) in enumerate(records):
         if "filename" in record:
@@ -151,16 +182,20 @@ def read(records: Records, options: ReadOptions, batch: Batch) -> None:
 
 
 def prompt_folders(folder: Path, name: str = "[0-9]*") -> list[Path]:
-    found = [*folder.glob(f"{name}/samples/"), *folder.glob(f"images/{name}/samples/")]
-    return sorted(samples.parent for samples in found if samples.parent.name.isdecimal())
+    """Return the numbered folders, one for each prompt, that have a `samples` folder inside."""
+    sample_folders = [*folder.glob(f"{name}/samples/"), *folder.glob(f"images/{name}/samples/")]
+    return sorted(samples.parent for samples in sample_folders if samples.parent.name.isdecimal())
 
 
 def read_folder(folder: Path, options: ReadOptions, batch: Batch) -> None:
-    batch.protocol, system = "geneval", system_of(folder.resolve())
-    for one in prompt_folders(folder):
-        key = one.name.zfill(5)
-        if (metadata := one / "metadata.jsonl").is_file():
+    """Read one system's images, and each prompt from the `metadata.jsonl` beside them."""
+    batch.protocol = "geneval"
+    system = system_of(folder.resolve())
+    for prompt_folder in prompt_folders(folder):
+        key = prompt_folder.name.zfill(5)
+        metadata = prompt_folder / "metadata.jsonl"
+        if metadata.is_file():
             batch.prompts.append(_prompt(json_object(metadata), key, Origin(str(metadata))))
-        for path in filter(is_image, visible(one / "samples")):
+        for path in filter(is_image, visible(prompt_folder / "samples")):
             image = ImageKey(key, system, path.stem)
             batch.images.append(ImageRecord(Origin(str(path)), image, path))

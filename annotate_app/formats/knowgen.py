@@ -1,4 +1,4 @@
-"""KnowGen: its prompts, Gen-Searcher's agent output, and results before and after judging."""
+"""The reader of KnowGen's prompts, Gen-Searcher's agent output, and results, judged or not."""
 
 from pathlib import Path
 from typing import Any
@@ -7,7 +7,7 @@ from annotate_app.formats.options import DEFAULT_JUDGE, ReadOptions
 from annotate_app.formats.paths import beside, inside, rehomed, system_of
 from annotate_app.formats.prompt_image_tables import take_split
 from annotate_app.formats.scores import parse_score
-from annotate_app.formats.text import Records, as_text, field, objects, required, tags_of
+from annotate_app.formats.text import Records, as_text, field, objects, required, source_of, tags_of
 from annotate_app.records import (
     NOT_APPLICABLE,
     Batch,
@@ -22,7 +22,8 @@ from annotate_app.records import (
 )
 
 _ROWS = ("faithfulness", "visual_correctness", "text_accuracy", "aesthetics")
-_OF_THE_RUN = (
+# Fields that describe one system's run, and so are not kept with the prompt.
+_RUN_FIELDS = (
     "success",
     "gen_prompt",
     "output_path",
@@ -35,6 +36,7 @@ _OF_THE_RUN = (
 
 
 def recognises(record: dict[str, Any]) -> bool:
+    """Tell whether a JSON record is one of KnowGen's prompts or results."""
     if record.keys() & {"system", "rater"}:
         return False
     return {"id", "prompt"} <= record.keys() and not record.keys().isdisjoint(
@@ -47,7 +49,8 @@ def _picture(named: str, title: str, details: dict[str, Any], origin: Origin) ->
 
 
 def _prompt(record: dict[str, Any], origin: Origin) -> PromptRecord:
-    source = {key: value for key, value in record.items() if key not in _OF_THE_RUN}
+    """Make a prompt from a record, with the ground-truth picture as its reference."""
+    source = {key: value for key, value in record.items() if key not in _RUN_FIELDS}
     # An agent's transcript, as a list or an object, would make no sense as a tag.
     flat = {key: value for key, value in source.items() if not isinstance(value, list | dict)}
     tags = tags_of(flat | field(record, "meta", {}, origin), ("id", "prompt", "gt_image"))
@@ -65,10 +68,13 @@ def _prompt(record: dict[str, Any], origin: Origin) -> PromptRecord:
 
 
 def _retrieved(record: dict[str, Any], origin: Origin) -> list[ReferenceRecord] | None:
-    """What the generator was given, or before generation what the agent chose."""
+    """Return the pictures that the generator was given, or None if the record does not say.
+
+    In a record from before generation, they are the pictures that the agent chose.
+    """
     chosen = {
-        required(one, "local_path", origin): one
-        for one in objects(record, "reference_images", origin)
+        required(picture, "local_path", origin): picture
+        for picture in objects(record, "reference_images", origin)
     }
     if "used_images" in record:
         names = [as_text(name) for name in field(record, "used_images", [], origin)]
@@ -76,16 +82,17 @@ def _retrieved(record: dict[str, Any], origin: Origin) -> list[ReferenceRecord] 
         names = list(chosen)
     else:
         return None
-    found = []
+    pictures = []
     for name in names:
-        details = {k: v for k, v in chosen.get(name, {}).items() if k != "local_path"}
-        found.append(_picture(name, as_text(details.get("title")), details, origin))
-    return found
+        details = {key: value for key, value in chosen.get(name, {}).items() if key != "local_path"}
+        pictures.append(_picture(name, as_text(details.get("title")), details, origin))
+    return pictures
 
 
 def _read_scores(
     record: dict[str, Any], image: ImageKey, judge: str, origin: Origin, batch: Batch
 ) -> None:
+    """Read the judge's four scores for an image, or record that the judge failed."""
     scores = field(record, "scores", {}, origin)
     if record.get("eval_success") is False or not scores:
         reason = as_text(record.get("error")) or "no scores"
@@ -94,29 +101,32 @@ def _read_scores(
     reason = as_text(scores.get("rationale"))
     for row in _ROWS:
         # Where there is no text to read, the file holds a stand-in of 0.5.
-        absent = as_text(scores.get(f"{row}_na")).casefold() in ("true", "1")
-        state, value = (
-            (NOT_APPLICABLE, None) if absent else parse_score(required(scores, row, origin), origin)
-        )
+        if as_text(scores.get(f"{row}_na")).casefold() in ("true", "1"):
+            state, value = NOT_APPLICABLE, None
+        else:
+            state, value = parse_score(required(scores, row, origin), origin)
         batch.scores.append(
             ScoreRecord(origin, image, judge, "judge", row, state, value, reason, scale=(0, 1))
         )
 
 
 def read(records: Records, options: ReadOptions, batch: Batch) -> None:
+    """Read each record's prompt and, where it has them, its image, its search and its scores."""
     batch.protocol = "knowgen"
-    system = options.system or system_of(Path(records[0][0].file).resolve().parent)
+    system = options.system or system_of(Path(source_of(records)).resolve().parent)
     for origin, record in records:
         if "summary_type" in record:
             continue
-        batch.prompts.append(prompt := _prompt(record, origin))
+        prompt = _prompt(record, origin)
+        batch.prompts.append(prompt)
         image = ImageKey(prompt.key, system)
         if record.get("success") is False:
             batch.skipped.append(("failed generation", str(image)))
             continue
         if output := as_text(record.get("output_path")):
             batch.images.append(ImageRecord(origin, image, beside(rehomed(output, origin), origin)))
-        retrieved, refined = _retrieved(record, origin), as_text(record.get("gen_prompt"))
+        retrieved = _retrieved(record, origin)
+        refined = as_text(record.get("gen_prompt"))
         if refined or retrieved is not None:
             # With no pictures the agent may still have searched for text, so that is unknown.
             searched = True if retrieved else None

@@ -1,4 +1,4 @@
-"""Label Studio's JSON export, turned into the long table of scores."""
+"""The reader of Label Studio's JSON export, which it turns into a table of scores."""
 
 import re
 from collections.abc import Iterator
@@ -9,21 +9,28 @@ from urllib.parse import unquote
 from annotate_app.formats import prompt_image_tables, scores, tables
 from annotate_app.formats.options import ReadOptions
 from annotate_app.formats.paths import is_image
-from annotate_app.formats.text import Records, as_text, field, objects, required
+from annotate_app.formats.text import Records, as_text, field, objects, required, source_of
 from annotate_app.protocol import OVERALL
 from annotate_app.records import Batch, ImageKey, Origin, fold
 
 _COLUMNS = ["system", "sample", "prompt_id", "rater", "kind", "criterion", "score"]
 _COLUMNS += ["comment", "seconds", "rated_at"]
+_NUMBERED_CHOICE = re.compile(r"^(\d+(?:[.,]\d+)?)(?: *[:=(]| +\D).*")  # as in "3 - mostly met"
 
 
 def recognises(record: dict[str, Any]) -> bool:
+    """Tell whether a JSON record is a task exported from Label Studio."""
     return isinstance(record.get("data"), dict) and "annotations" in record
 
 
 def _image(data: dict[str, str], origin: Origin, options: ReadOptions) -> ImageKey:
-    """From the task's fields, or else from a path that ends in `<system>/<prompt_id>.png`."""
-    path = PurePosixPath(unquote(data.get("image", "")).rpartition("?d=")[2].partition("?")[0])
+    """Return the image that a task shows.
+
+    It is named by the task's fields, or else by a path that ends in `<system>/<prompt_id>.png`.
+    """
+    address = unquote(data.get("image", ""))
+    _, _, file_name = address.rpartition("?d=")  # a local file is served as `...?d=<path>`
+    path = PurePosixPath(file_name.partition("?")[0])
     # Files uploaded to Label Studio are renamed, and lose their folder.
     if "prompt_id" not in data and is_image(path.name) and "/data/upload/" not in str(path):
         folder = {"system": path.parent.name} if path.parent.name else {}
@@ -36,6 +43,7 @@ def _image(data: dict[str, str], origin: Origin, options: ReadOptions) -> ImageK
 
 
 def _rater(annotation: dict[str, Any], origin: Origin) -> str:
+    """Name the rater by email address where the export has one, and otherwise as `user 4`."""
     user = annotation.get("completed_by")
     if isinstance(user, dict):
         return as_text(user.get("email")) or f"user {required(user, 'id', origin)}"
@@ -45,16 +53,19 @@ def _rater(annotation: dict[str, Any], origin: Origin) -> str:
 def _answers(
     results: list[dict[str, Any]], origin: Origin, batch: Batch
 ) -> Iterator[tuple[str, str]]:
+    """Yield the criterion and the score of each control that scores the whole image."""
     for result in results:
-        name, kind = as_text(result.get("from_name")), as_text(result.get("type"))
+        name = as_text(result.get("from_name"))
+        kind = as_text(result.get("type"))
         value = field(result, "value", {}, origin)
-        if kind not in ("rating", "number", "choices") or value.keys() & {"x", "points", "start"}:
+        marks_a_region = not value.keys().isdisjoint(("x", "points", "start"))
+        if kind not in ("rating", "number", "choices") or marks_a_region:
             if kind != "textarea":
                 batch.skipped.append(("control that does not score the image", name or kind))
             continue
         given = field(value, kind, [], origin) if kind == "choices" else [value.get(kind)]
-        # A choice such as "3 - mostly met" is its number.
-        cells = [re.sub(r"^(\d+(?:[.,]\d+)?)(?: *[:=(]| +\D).*", r"\1", as_text(g)) for g in given]
+        # A choice that starts with a number counts as that number.
+        cells = [_NUMBERED_CHOICE.sub(r"\1", as_text(answer)) for answer in given]
         if not any(map(scores.is_score, cells)):
             batch.skipped.append(("choice that is not a score", f"{name}: {', '.join(cells)}"))
         elif len(cells) > 1:
@@ -66,11 +77,17 @@ def _answers(
 
 
 def _comment(results: list[dict[str, Any]], origin: Origin) -> str:
-    typed = (field(r, "value", {}, origin) for r in results if r.get("type") == "textarea")
-    return "\n".join(as_text(text) for value in typed for text in field(value, "text", [], origin))
+    """Join everything that the rater typed into text areas."""
+    texts = []
+    for result in results:
+        if result.get("type") == "textarea":
+            value = field(result, "value", {}, origin)
+            texts += field(value, "text", [], origin)
+    return "\n".join(map(as_text, texts))
 
 
 def read(records: Records, options: ReadOptions, batch: Batch) -> None:
+    """Read the ratings in exported tasks, by making a table with one score to a line."""
     rows: list[tables.Row] = []
     for origin, task in records:
         given = field(task, "data", {}, origin)
@@ -83,10 +100,17 @@ def read(records: Records, options: ReadOptions, batch: Batch) -> None:
             if annotation.get("was_cancelled"):
                 batch.skipped.append(("cancelled annotation", str(origin)))
                 continue
-            image, results = _image(data, origin, options), objects(annotation, "result", origin)
-            who = [image.system, image.sample, image.prompt, _rater(annotation, origin), "human"]
-            when = annotation.get("updated_at") or annotation.get("created_at")
-            sitting = _comment(results, origin), as_text(annotation.get("lead_time")), as_text(when)
-            for answer in list(_answers(results, origin, batch)) or [("", "")]:
-                rows.append((origin.row, [*who, *answer, *sitting]))
-    scores.read_scores(tables.Table(records[0][0].file, _COLUMNS, _COLUMNS, rows), options, batch)
+            image = _image(data, origin, options)
+            results = objects(annotation, "result", origin)
+            rater = _rater(annotation, origin)
+            comment = _comment(results, origin)
+            seconds = as_text(annotation.get("lead_time"))
+            rated_at = as_text(annotation.get("updated_at") or annotation.get("created_at"))
+            # An annotation with no score still gets a line, which carries its comment.
+            answers = list(_answers(results, origin, batch)) or [("", "")]
+            for criterion, score in answers:
+                cells = [image.system, image.sample, image.prompt, rater, "human"]
+                cells += [criterion, score, comment, seconds, rated_at]
+                rows.append((origin.row, cells))
+    table = tables.Table(source_of(records), _COLUMNS, _COLUMNS, rows)
+    scores.read_scores(table, options, batch)

@@ -1,4 +1,4 @@
-"""What the command line can tell a reader."""
+"""The options that a reader of files is given."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -7,15 +7,19 @@ from typing import Any
 from annotate_app.records import ImageKey
 
 DEFAULT_JUDGE = "judge"
+# Takes items and a label, and gives the items back while it shows how far the loop has come.
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 
 
 def no_progress(items: Sequence[Any], _label: str) -> Iterable[Any]:
+    """Return the items as they are, without showing a progress bar."""
     return items
 
 
 @dataclass(frozen=True)
 class ReadOptions:
+    """What the user's flags, and the study, tell a reader beyond the file itself."""
+
     system: str | None = None  # for files that name none, or to rename the only one
     judge: str | None = None
     columns: dict[str, str] = field(default_factory=dict)  # our name -> the file's header

@@ -1,4 +1,4 @@
-"""What --system, --judge and --column mean for records that have been read."""
+"""Applying --system, --judge and --column to the records that have been read."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,40 +8,56 @@ from annotate_app.formats.options import ReadOptions
 from annotate_app.records import Batch, ImageKey, fold
 
 
-def _only(name: str, found: set[str], flag: str) -> Callable[[str], bool]:
-    """Which names `--system` or `--judge` keeps: the only one, to be renamed, or else its own."""
-    if len(found) > 1 and name not in found:
+def _name_filter(name: str, in_input: set[str], flag: str) -> Callable[[str], bool]:
+    """Return a test of whether `--system NAME` or `--judge NAME` keeps a name in the input.
+
+    An input with one name is kept whole, to be renamed. Of several names, only NAME is kept.
+    """
+    if len(in_input) > 1 and name not in in_input:
         raise AnnotateError(
-            f"{flag} {name}: the input holds several ({listing(sorted(found))}). "
+            f"{flag} {name}: the input holds several ({listing(sorted(in_input))}). "
             f"Name one of them, or leave {flag} out to import all."
         )
-    return lambda other: len(found) == 1 or other == name
+    return lambda other: len(in_input) == 1 or other == name
 
 
 def _apply_system(batch: Batch, name: str) -> None:
-    keys = [r.key for r in batch.images] + [r.image for r in batch.scores]
-    keys += [r.image for r in batch.failures] + [r.image for r in batch.searches]
-    keep = _only(name, {key.system for key in keys}, "--system")
+    """Rename the batch's only system, or keep just this one of several."""
+    systems = {record.key.system for record in batch.images}
+    for records in (batch.scores, batch.failures, batch.searches):
+        systems.update(record.image.system for record in records)
+    keep = _name_filter(name, systems, "--system")
 
-    def to(key: ImageKey) -> ImageKey:
+    def renamed(key: ImageKey) -> ImageKey:
         return key._replace(system=name)
 
-    batch.images = [replace(r, key=to(r.key)) for r in batch.images if keep(r.key.system)]
-    batch.scores = [replace(r, image=to(r.image)) for r in batch.scores if keep(r.image.system)]
-    batch.failures = [replace(r, image=to(r.image)) for r in batch.failures if keep(r.image.system)]
-    batch.searches = [replace(r, image=to(r.image)) for r in batch.searches if keep(r.image.system)]
-
-
-def _apply_judge(batch: Batch, name: str) -> None:
-    keep = _only(name, {r.rater for r in batch.scores if r.kind == "judge"}, "--judge")
+    batch.images = [replace(r, key=renamed(r.key)) for r in batch.images if keep(r.key.system)]
     batch.scores = [
-        r if r.kind == "human" or r.rater == name else replace(r, rater=name)
-        for r in batch.scores
-        if r.kind == "human" or keep(r.rater)
+        replace(r, image=renamed(r.image)) for r in batch.scores if keep(r.image.system)
+    ]
+    batch.failures = [
+        replace(r, image=renamed(r.image)) for r in batch.failures if keep(r.image.system)
+    ]
+    batch.searches = [
+        replace(r, image=renamed(r.image)) for r in batch.searches if keep(r.image.system)
     ]
 
 
+def _apply_judge(batch: Batch, name: str) -> None:
+    """Rename the batch's only judge, or keep just this one of several. Human ratings all stay."""
+    judges = {record.rater for record in batch.scores if record.kind == "judge"}
+    keep = _name_filter(name, judges, "--judge")
+    scores = []
+    for record in batch.scores:
+        if record.kind == "human" or record.rater == name:
+            scores.append(record)
+        elif keep(record.rater):
+            scores.append(replace(record, rater=name))
+    batch.scores = scores
+
+
 def apply(batch: Batch, options: ReadOptions) -> None:
+    """Check that each --column names a header that was read, then apply --system and --judge."""
     headers = {fold(header) for header in batch.headers}
     for ours, header in options.columns.items():
         if fold(header) not in headers:

@@ -18,6 +18,7 @@ class Unreadable(Exception):
 
 
 def read_bytes(path: Path) -> bytes:
+    """Return an image file's content. Refuse a file that is over the size limit."""
     if not path.is_file():
         raise FileNotFoundError(path)
     if path.stat().st_size > limits.IMAGE_BYTES:
@@ -26,6 +27,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    """Convert an image from its colour profile to sRGB."""
     if profile:
         # A damaged or mismatched profile is ignored, as browsers ignore it.
         with suppress(ImageCms.PyCMSError, OSError):
@@ -36,11 +38,13 @@ def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
 
 
 def _flatten(image: Image.Image) -> Image.Image:
+    """Convert an image of any mode to 8-bit sRGB on a white background."""
     profile = image.info.get("icc_profile")
     if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip
         levels = np.asarray(image)
         opaque = levels != image.info.get("transparency", -1)
-        image = Image.fromarray(np.dstack([levels / 257 + 0.5, opaque * 255]).astype(np.uint8))
+        grey_and_alpha = np.dstack([levels / 257 + 0.5, np.where(opaque, 255, 0)])
+        image = Image.fromarray(grey_and_alpha.astype(np.uint8))
     alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
     if image.mode not in ("RGB", "CMYK", "L"):
         image = image.convert("RGBA").convert("L" if image.mode in ("1", "LA") else "RGB")
@@ -50,7 +54,7 @@ def _flatten(image: Image.Image) -> Image.Image:
 
 
 def decode(source: Path | IO[bytes]) -> Image.Image:
-    """Upright, 8-bit sRGB, with transparency on white and no metadata."""
+    """Decode an image as upright 8-bit sRGB, with transparency on white and no metadata."""
     try:
         with Image.open(source, formats=_DECODERS) as image:
             if image.width * image.height > limits.PIXELS:

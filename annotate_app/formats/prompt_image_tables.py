@@ -1,4 +1,4 @@
-"""Plain tables of prompts and of images."""
+"""The readers of plain tables of prompts and of images."""
 
 import ast
 import re
@@ -26,36 +26,44 @@ _PROMPT_COLUMNS = ("prompt_id", "prompt", "checklist", "references")
 
 
 def filled(row: dict[str, str], column: str, origin: Origin) -> str:
+    """Return a row's cell in this column, and refuse an empty one."""
     if not row.get(column):
         raise origin.error(f"{column} is empty. Fill it in, or remove the row.")
     return row[column]
 
 
 def _structured(cell: str) -> Any:
-    """A list or object as JSON or as pandas writes it, and otherwise None."""
+    """Parse a cell that holds a list or an object, as JSON or pandas writes it, or return None."""
     if cell[:1] + cell[-1:] in ("[]", "{}"):
         with suppress(AnnotateError):
             return parse_json(cell, Origin("", 1))
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             # numpy prints a list with no commas, which Python would join into one string.
             listed = ast.literal_eval(re.sub(r"""(?<=['"])\s+(?=['"]\w)""", ", ", cell))
-            if isinstance(listed, list) and all(isinstance(one, str) for one in listed):
-                return [one for one in listed if one.encode()]  # half an emoji cannot be stored
+            if isinstance(listed, list) and all(isinstance(text, str) for text in listed):
+                # Half an emoji cannot be stored, and makes `encode` raise a ValueError.
+                return [text for text in listed if text.encode()]
     return None
 
 
 def _parts(cell: str) -> Iterable[Any]:
+    """Split a cell into the items of its list, or else at line breaks and bars."""
     listed = _structured(cell)
     return listed if isinstance(listed, list) else re.split(r"[\r\n|]", cell)
 
 
 def entries(cell: str) -> list[str]:
-    """The values of a cell that holds several: a list, or one per line or between bars."""
-    return [text for part in _parts(cell) if (text := as_text(part))]
+    """Return the values of a cell that holds several: as a list, one to a line, or between bars."""
+    texts = map(as_text, _parts(cell))
+    return [text for text in texts if text]
 
 
 def take_split(tags: dict[str, list[str]]) -> str | None:
-    """`train` holds a prompt out of the audit. Other names, such as `test`, stay a tag."""
+    """Return the split that a prompt's `split` tag names: `train`, `audit`, or None without one.
+
+    `train` keeps a prompt out of the audit. A value of `train` or `audit` is removed from `tags`.
+    Any other, such as `test`, means `audit` and also stays a tag.
+    """
     if "split" not in tags:
         return None
     named = [fold(value) for value in tags["split"]]
@@ -65,6 +73,7 @@ def take_split(tags: dict[str, list[str]]) -> str | None:
 
 
 def _reference(title: str, text: str, name: str, origin: Origin) -> ReferenceRecord:
+    """Make a picture if `name` gives a file, and otherwise a passage."""
     if not name:
         return ReferenceRecord(title, text)
     details = {"relative_path": PurePosixPath(name.replace("\\", "/")).as_posix()}
@@ -72,29 +81,38 @@ def _reference(title: str, text: str, name: str, origin: Origin) -> ReferenceRec
 
 
 def _references(cell: str, origin: Origin) -> list[ReferenceRecord]:
-    found = []
+    """Read a `references` cell, whose items are objects, paths of pictures, or passages."""
+    references = []
     for part in _parts(cell):
         if isinstance(part, dict):
             title, text, name = (as_text(part.get(key)) for key in ("title", "text", "path"))
-            found.append(_reference(title, text, name, origin))
-        elif is_image(entry := as_text(part)):
-            found += [_reference("", "", name.strip(), origin) for name in entry.split(";")]
+            references.append(_reference(title, text, name, origin))
+            continue
+        entry = as_text(part)
+        if is_image(entry):
+            references += [_reference("", "", name.strip(), origin) for name in entry.split(";")]
         elif entry:
-            found.append(_reference("", entry, "", origin))
-    return found
+            references.append(_reference("", entry, "", origin))
+    return references
 
 
 def read_prompts(table: Table, options: ReadOptions, batch: Batch) -> None:
+    """Read a table of prompts. Columns with no meaning of their own become tags."""
     for origin, row in table.records("prompt_id", "prompt"):
-        nested = {name: _structured(row.get(name, "")) for name in ("rubric", "tags")}
-        nested = {name: value for name, value in nested.items() if isinstance(value, dict)}
-        tags = {
-            name: values
-            for name, cell in row.items()
-            if name and name not in (*_PROMPT_COLUMNS, *nested) and (values := entries(cell))
-        }
-        split, rubric = take_split(tags), nested.get("rubric")
-        checklist, references = row.get("checklist", ""), row.get("references", "")
+        parsed = {name: _structured(row.get(name, "")) for name in ("rubric", "tags")}
+        nested = {name: value for name, value in parsed.items() if isinstance(value, dict)}
+        tags = {}
+        for name, cell in row.items():
+            if not name or name in _PROMPT_COLUMNS or name in nested:
+                continue
+            if values := entries(cell):
+                tags[name] = values
+        split = take_split(tags)
+        rubric = None
+        if "rubric" in nested:
+            rubric = {name: as_text(text) for name, text in nested["rubric"].items()}
+        checklist = row.get("checklist", "")
+        references = row.get("references", "")
         batch.prompts.append(
             PromptRecord(
                 origin,
@@ -103,7 +121,7 @@ def read_prompts(table: Table, options: ReadOptions, batch: Batch) -> None:
                 source_format="table",
                 source=dict(zip(table.headers, row.values(), strict=False)),
                 checklist=entries(checklist) if table.has("checklist") else None,
-                rubric=rubric and {name: as_text(text) for name, text in rubric.items()},
+                rubric=rubric,
                 references=_references(references, origin) if table.has("references") else None,
                 split=split,
                 tags=tags | tags_of(nested.get("tags", {}), ()),
@@ -112,6 +130,7 @@ def read_prompts(table: Table, options: ReadOptions, batch: Batch) -> None:
 
 
 def image_key(row: dict[str, str], origin: Origin, options: ReadOptions) -> ImageKey:
+    """Return the image that a row is about. Without a system column, --system names the system."""
     if "system" not in row and not options.system:
         raise origin.error("there is no system column. Add one, or pass --system NAME.")
     system = filled(row, "system", origin) if "system" in row else options.system
@@ -119,6 +138,7 @@ def image_key(row: dict[str, str], origin: Origin, options: ReadOptions) -> Imag
 
 
 def read_images(table: Table, options: ReadOptions, batch: Batch) -> None:
+    """Read a table of images. A row with an empty path is listed as skipped."""
     for origin, row in table.records("prompt_id", "image"):
         key = image_key(row, origin, options)
         if row["image"]:

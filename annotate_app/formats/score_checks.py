@@ -12,11 +12,12 @@ Key = TypeVar("Key", bound=Hashable)
 
 
 def shown(state: str, value: float | None) -> str:
+    """Write an answer for a message: its number, or words such as "not applicable"."""
     return f"{value:g}" if state == SCORED else state.replace("_", " ")
 
 
 def distinct(keyed: Iterable[tuple[Key, ScoreRecord]]) -> dict[Key, ScoreRecord]:
-    """One record per key. A repeat with the same answer is dropped; with another, refused."""
+    """Keep one record for each key. Drop a repeat with the same answer, and refuse any other."""
     kept: dict[Key, ScoreRecord] = {}
     for key, record in keyed:
         first = kept.setdefault(key, record)
@@ -30,6 +31,7 @@ def distinct(keyed: Iterable[tuple[Key, ScoreRecord]]) -> dict[Key, ScoreRecord]
 
 
 def check_range(record: ScoreRecord, scale: Range, remedy: str) -> None:
+    """Refuse a score that lies outside the scale, with `remedy` as the message's advice."""
     if record.value is not None and not scale[0] <= record.value <= scale[1]:
         raise record.origin.error(
             f"the score {record.value:g} for {record.criterion} is outside the scale "
@@ -38,7 +40,10 @@ def check_range(record: ScoreRecord, scale: Range, remedy: str) -> None:
 
 
 def parse_scale(given: Sequence[float | str] | str | None, flag: str) -> Range | None:
-    """(low, high). A judge's scale may be `none`, which is infinite."""
+    """Parse the value of a scale flag into its low and high ends.
+
+    A judge's scale may be `none`, which gives infinite ends.
+    """
     if given is None:
         return None
     ends = [given, given] if isinstance(given, str) else list(given)

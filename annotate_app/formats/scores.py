@@ -1,4 +1,4 @@
-"""The long table of scores: one line per rater, image and row."""
+"""The reader of the long table of scores, which has one line per rater, image and criterion."""
 
 import math
 import re
@@ -25,9 +25,9 @@ from annotate_app.records import (
 )
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
-_NARROW = str.maketrans(
-    "０１２３４５６７８９．，－−", "0123456789.,--"
-)  # as Chinese keyboards type them
+# Full-width digits and signs, as Chinese keyboards type them, with their ASCII forms.
+_NARROW = str.maketrans("０１２３４５６７８９．，－−", "0123456789.,--")
+# Words that may stand in place of a score, each with the state that it means.
 _WORDS = {
     **dict.fromkeys(("", "na", "nan", "null", "none", "#n/a", NOT_SCORED), NOT_SCORED),
     **dict.fromkeys(("n/a", NOT_APPLICABLE), NOT_APPLICABLE),
@@ -47,28 +47,34 @@ _SITTING_COLUMNS = (
 _OTHER_COLUMNS = ("state", "scale_low", "scale_high", "version", "reason", "same_as_sample")
 COLUMNS = (*ALIASES, *_SITTING_COLUMNS, *_OTHER_COLUMNS)
 _YES_NO = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
-_PLAIN = Sitting()
+_NO_SITTING = Sitting()
 
 
 def is_number(cell: str) -> bool:
+    """Tell whether a cell holds a number, with a decimal point or a decimal comma."""
     return _NUMBER.fullmatch(cell if cell.isascii() else cell.translate(_NARROW)) is not None
 
 
 def is_score(cell: str) -> bool:
+    """Tell whether a cell holds a number, yes or no, or a word such as `N/A`."""
     return is_number(cell) or fold(cell) in _WORDS or fold(cell) in _YES_NO
 
 
 def number(cell: str, origin: Origin, what: str) -> float:
+    """Parse a cell as a finite number. `what` names the cell in the error."""
     digits = cell if cell.isascii() else cell.translate(_NARROW)
-    if not is_number(digits) or math.isinf(value := float(digits.replace(",", "."))):
-        raise origin.error(f"{what} {cell!r} is not a number. Correct it, or leave it empty.")
-    return value
+    if is_number(digits):
+        value = float(digits.replace(",", "."))
+        if not math.isinf(value):
+            return value
+    raise origin.error(f"{what} {cell!r} is not a number. Correct it, or leave it empty.")
 
 
 def parse_score(cell: str, origin: Origin) -> tuple[str, float | None]:
-    """A number, or which kind of non-answer the cell holds."""
+    """Return a cell's state and value. Only the state `scored` has a value."""
     if not cell[:1].isdigit():
-        if state := _WORDS.get(word := fold(cell)):
+        word = fold(cell)
+        if state := _WORDS.get(word):
             return state, None
         if word in _YES_NO:
             return SCORED, _YES_NO[word]
@@ -76,18 +82,24 @@ def parse_score(cell: str, origin: Origin) -> tuple[str, float | None]:
 
 
 def _choice(row: dict[str, str], column: str, allowed: tuple[str, ...], origin: Origin) -> str:
-    value = row.get(column, "") and fold(row[column])
+    """Return which of the allowed words a cell holds, or "" for an empty cell."""
+    cell = row.get(column)
+    if not cell:
+        return ""
+    value = fold(cell)
     if value and value not in allowed:
         raise origin.error(f"{column} is {row[column]!r}. Use one of: {listing(allowed)}.")
     return value
 
 
 def _yes(row: dict[str, str], column: str, origin: Origin) -> bool:
-    words = ("true", "yes", "1", "false", "no", "0")
-    return _choice(row, column, words, origin) in words[:3]
+    """Tell whether a yes-or-no cell says yes. An empty cell means no."""
+    answer = _choice(row, column, ("true", "yes", "1", "false", "no", "0"), origin)
+    return answer in ("true", "yes", "1")
 
 
 def _time(cell: str, origin: Origin) -> datetime:
+    """Parse an ISO 8601 time into UTC, with no time zone attached."""
     try:
         moment = datetime.fromisoformat(cell)
     except ValueError:
@@ -96,6 +108,7 @@ def _time(cell: str, origin: Origin) -> datetime:
 
 
 def _sitting(row: dict[str, str], image: ImageKey, origin: Origin) -> Sitting:
+    """Read what a line says about a rating besides its score, such as its block and comment."""
     twin = ImageKey(image.prompt, row.get("same_as", ""), row.get("same_as_sample", ""))
     return Sitting(
         block=row.get("block", ""),
@@ -111,7 +124,9 @@ def _sitting(row: dict[str, str], image: ImageKey, origin: Origin) -> Sitting:
 
 
 def _scale(row: dict[str, str], origin: Origin) -> Range | None:
-    low, high = row.get("scale_low", ""), row.get("scale_high", "")
+    """Return the scale that a line declares, or None. A score of yes or no implies 0 to 1."""
+    low = row.get("scale_low", "")
+    high = row.get("scale_high", "")
     if (low, high) in (("none", "none"), ("-inf", "inf")):
         return -math.inf, math.inf
     if not (low or high):
@@ -123,12 +138,13 @@ def _scale(row: dict[str, str], origin: Origin) -> Range | None:
 
 
 def _keep_tags(table: Table, rows: list[tuple[Origin, dict[str, str]]], batch: Batch) -> None:
-    """An unknown column that has one value per prompt is a tag. Any other is named as skipped."""
+    """Keep each unknown column that has one value per prompt as a tag, and skip the others."""
     for name, header in zip(table.columns, table.headers, strict=True):
         if not name or name in COLUMNS:
             continue
-        found = {(row["prompt_id"], row[name]) for _, row in rows if row.get(name)}
-        if len(by_prompt := dict(found)) < len(found):
+        pairs = {(row["prompt_id"], row[name]) for _, row in rows if row.get(name)}
+        by_prompt = dict(pairs)
+        if len(by_prompt) < len(pairs):
             batch.skipped.append(("column that varies within a prompt", header))
             continue
         for prompt, cell in by_prompt.items():
@@ -136,6 +152,7 @@ def _keep_tags(table: Table, rows: list[tuple[Origin, dict[str, str]]], batch: B
 
 
 def read_scores(table: Table, options: ReadOptions, batch: Batch) -> None:
+    """Read a table with one score to a line, given by people or by judges."""
     by_judge = bool(options.judge) and not table.has("kind")
     required = ("prompt_id", "score") if by_judge else ("prompt_id", "rater", "score")
     has_sitting = any(table.has(column) for column in _SITTING_COLUMNS)
@@ -145,11 +162,12 @@ def read_scores(table: Table, options: ReadOptions, batch: Batch) -> None:
         image = image_key(row, origin, options)
         state, value = parse_score(row["score"], origin)
         stated = _choice(row, "state", (SCORED, NOT_APPLICABLE, CANT_TELL, NOT_SCORED), origin)
-        if state == NOT_SCORED and stated != SCORED:
-            state = stated or state
+        if state == NOT_SCORED and stated in (NOT_APPLICABLE, CANT_TELL):
+            state = stated  # the `state` column says why the score is empty
         if state != NOT_SCORED and table.has("criterion"):
             filled(row, "criterion", origin)
         judged = by_judge or _choice(row, "kind", ("human", "judge"), origin) == "judge"
+        version = row.get("version", "")
         batch.scores.append(
             ScoreRecord(
                 origin,
@@ -161,7 +179,7 @@ def read_scores(table: Table, options: ReadOptions, batch: Batch) -> None:
                 value,
                 reason=row.get("reason", ""),
                 scale=_scale(row, origin),
-                version=int(v) if (v := row.get("version", "")).isdecimal() else None,
-                sitting=_sitting(row, image, origin) if has_sitting and not judged else _PLAIN,
+                version=int(version) if version.isdecimal() else None,
+                sitting=_sitting(row, image, origin) if has_sitting and not judged else _NO_SITTING,
             )
         )

@@ -1,4 +1,7 @@
-"""SearchGen-Bench: its metadata and its judge's results. Its predictions are a table of images."""
+"""The reader of SearchGen-Bench's metadata and of its judge's results.
+
+Its predictions need no reader of their own, since they are a table of images.
+"""
 
 import re
 from collections.abc import Iterator
@@ -33,10 +36,12 @@ _FIELDS = (
 
 
 def recognises(record: dict[str, Any]) -> bool:
+    """Tell whether a JSON record is a prompt from SearchGen-Bench's metadata."""
     return "user_prompt" in record and record.keys().isdisjoint(("image_path", "score"))
 
 
 def _references(record: dict[str, Any], origin: Origin) -> Iterator[ReferenceRecord]:
+    """Yield a prompt's reference pictures, and then its passages."""
     for slot in field(record, "visual_reference_slots", [], origin):
         path = inside(required(slot, "relative_path", origin), origin)
         yield ReferenceRecord(as_text(slot.get("entity") or slot.get("title")), "", path, slot)
@@ -46,11 +51,15 @@ def _references(record: dict[str, Any], origin: Origin) -> Iterator[ReferenceRec
 
 
 def _is_chinese(text: str) -> bool:
-    """More Chinese characters than Latin words: either language may quote the other."""
+    """Tell whether a text has more Chinese characters than Latin words.
+
+    They are counted because either language may quote the other.
+    """
     return len(re.findall("[\u4e00-\u9fff]", text)) > len(re.findall("[A-Za-z]+", text))
 
 
 def read_metadata(records: Records, options: ReadOptions, batch: Batch) -> None:
+    """Read the prompts, each with its checklist, rubric and references."""
     for origin, record in records:
         checklist = field(record, "verification_checklist", [], origin)
         if not all(isinstance(item, str) and item.strip() for item in checklist):
@@ -60,7 +69,8 @@ def read_metadata(records: Records, options: ReadOptions, batch: Batch) -> None:
             for name, row in field(record, "evaluation_rubric", {}, origin).items()
         }
         tags = tags_of(record, _FIELDS)
-        split, text = take_split(tags), required(record, "user_prompt", origin)
+        split = take_split(tags)
+        text = required(record, "user_prompt", origin)
         # The benchmark is in English and Chinese, and does not say which prompt is in which.
         tags.setdefault("language", ["zh" if _is_chinese(text) else "en"])
         batch.prompts.append(
@@ -80,16 +90,18 @@ def read_metadata(records: Records, options: ReadOptions, batch: Batch) -> None:
 
 
 def _explained_rows(result: dict[str, Any], origin: Origin) -> dict[str, dict[str, Any]]:
-    """The judge's full answers, keyed as its scores are."""
+    """Return the judge's full answers, with their reasons, under the same keys as its scores."""
     parsed = field(result, "parsed", {}, origin)
     checklist = field(parsed, "checklist_scores", [], origin)
     rows = {f"checklist:{index}": row for index, row in enumerate(checklist)}
-    rows |= {f"rubric:{k}": row for k, row in field(parsed, "rubric_scores", {}, origin).items()}
+    rubric = field(parsed, "rubric_scores", {}, origin)
+    rows |= {f"rubric:{name}": row for name, row in rubric.items()}
     rows |= {key: row for key, row in parsed.items() if key.endswith("_reference_evaluation")}
     return {key: row for key, row in rows.items() if isinstance(row, dict)}
 
 
 def _read_result(path: Path, options: ReadOptions, batch: Batch) -> None:
+    """Read the judge's scores for one image, or record that the judge failed."""
     origin = Origin(str(path))
     result = json_object(path)
     folder = path.absolute().parent
@@ -116,7 +128,7 @@ def _read_result(path: Path, options: ReadOptions, batch: Batch) -> None:
 
 
 def read_results(path: Path, options: ReadOptions, batch: Batch) -> None:
-    """One result file, or all of them under a folder."""
-    found = sorted(path.rglob(RESULT_PATTERN)) if path.is_dir() else [path]
-    for file in options.progress(found, "Reading judge results"):
+    """Read one file of the judge's results, or all such files under a folder."""
+    files = sorted(path.rglob(RESULT_PATTERN)) if path.is_dir() else [path]
+    for file in options.progress(files, "Reading judge results"):
         _read_result(file, options, batch)

@@ -1,4 +1,8 @@
-"""SearchGen's reasoner lanes: what a reasoner retrieved for each prompt, and the images made."""
+"""The reader of SearchGen's reasoner lanes.
+
+A lane is the folder of one reasoner's run. It has a folder for each prompt, called a row, with
+what the reasoner retrieved and the images that were made from it.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,25 +20,30 @@ _SEARCHES = "artifacts_files/s1d1_search_results.json"
 
 
 def rows_in(folder: Path) -> list[Path]:
-    """The rows of one lane, or of a folder of lanes."""
+    """Return the row folders of one lane, or of a folder of lanes."""
     return sorted([*folder.glob("eval_row_*/"), *folder.glob("*/eval_row_*/")])
 
 
 def _pictures(manifest: dict[str, Any], row: Path, origin: Origin) -> Iterator[ReferenceRecord]:
-    for one in objects(
-        field(manifest, "reference_images", {}, origin), "ordered_references", origin
-    ):
+    """Yield the pictures that the reasoner gave the generator, in their order."""
+    reference_images = field(manifest, "reference_images", {}, origin)
+    for picture in objects(reference_images, "ordered_references", origin):
         # A picture that was never downloaded keeps its place, since the prompt counts them.
-        named = as_text(one.get("local_path_relative")) or "reference_images/not-downloaded"
-        details = {key: value for key, value in one.items() if key != "local_path"}
-        yield ReferenceRecord(as_text(one.get("title")), "", inside(named, origin, row), details)
+        named = as_text(picture.get("local_path_relative")) or "reference_images/not-downloaded"
+        details = {key: value for key, value in picture.items() if key != "local_path"}
+        yield ReferenceRecord(
+            as_text(picture.get("title")), "", inside(named, origin, row), details
+        )
 
 
 def _passages(path: Path) -> Iterator[ReferenceRecord]:
+    """Yield the text snippets in a row's file of search results, if it has that file."""
     origin = Origin(str(path))
     searches = field(json_object(path), "search_results", {}, origin) if path.is_file() else {}
     for name in searches:
-        for hit in () if name.startswith("image") else objects(searches, name, origin):
+        if name.startswith("image"):
+            continue
+        for hit in objects(searches, name, origin):
             if text := as_text(hit.get("snippet") or hit.get("content") or hit.get("text")):
                 details = {
                     "query": hit.get("search_query"),
@@ -43,15 +52,17 @@ def _passages(path: Path) -> Iterator[ReferenceRecord]:
                 yield ReferenceRecord(as_text(hit.get("title")), text, details=details)
 
 
-def _read_row(row: Path, ids: dict[str, list[str]], batch: Batch) -> None:
-    origin, generators = Origin(str(row / _MANIFEST)), sorted(row.glob("*_generator/"))
+def _read_row(row: Path, ids_by_text: dict[str, list[str]], batch: Batch) -> None:
+    """Read one prompt's folder: each generator's image, and what was retrieved for it."""
+    origin = Origin(str(row / _MANIFEST))
+    generators = sorted(row.glob("*_generator/"))
     if not (row / _MANIFEST).is_file() or not generators:
         batch.skipped.append(("unfinished lane row", str(row)))
         return
     manifest = json_object(row / _MANIFEST)
     prompts = field(manifest, "prompts", {}, origin)
     text = " ".join(required(prompts, "user_prompt_raw", origin).split())
-    matches = ids.get(text, [text])  # importing reports a text that matches no prompt
+    matches = ids_by_text.get(text, [text])  # importing reports a text that matches no prompt
     if len(matches) > 1:
         raise origin.error(
             f"prompts {listing(matches)} have the same text, and a lane names its prompt only by "
@@ -70,8 +81,10 @@ def _read_row(row: Path, ids: dict[str, list[str]], batch: Batch) -> None:
 
 
 def read(folder: Path, options: ReadOptions, batch: Batch) -> None:
-    ids = defaultdict(list)
-    for key, text in (options.known_prompts() | {p.key: p.text for p in batch.prompts}).items():
-        ids[" ".join(text.split())].append(key)
+    """Read one lane or a folder of lanes, and match each row to a prompt by its text."""
+    texts = options.known_prompts() | {prompt.key: prompt.text for prompt in batch.prompts}
+    ids_by_text = defaultdict(list)
+    for key, text in texts.items():
+        ids_by_text[" ".join(text.split())].append(key)
     for row in options.progress(rows_in(folder), "Reading lanes"):
-        _read_row(row, ids, batch)
+        _read_row(row, ids_by_text, batch)

@@ -1,4 +1,4 @@
-"""The files that tables are saved in: delimited text, xlsx and Parquet."""
+"""Reading tables from the files that they are saved in: delimited text, xlsx and Parquet."""
 
 import csv
 import io
@@ -28,6 +28,7 @@ csv.field_size_limit(max(csv.field_size_limit(), limits.LINE))
 
 
 def _split(text: str, separator: str, source: str, *, strict: bool) -> Iterator[Row]:
+    """Yield each row of delimited text, as its number and its cells."""
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
     )
@@ -44,25 +45,28 @@ def _split(text: str, separator: str, source: str, *, strict: bool) -> Iterator[
 
 
 def _delimited(path: Path, chosen: Mapping[str, str], notes: list[str]) -> Table:
-    text, source = read_text(path, notes), str(path)
-    for _ in lines(text, source) if len(text) > limits.LINE else ():
-        pass  # refuses a line that is too long
-    headers = [
-        (number, separator)
-        for separator in _SEPARATORS
-        for number, cells in islice(
-            _split(text[:100_000], separator, source, strict=False), tables.HEADER_WITHIN
-        )
-        if tables.is_header(cells, chosen)
-    ]
-    if not headers:
+    """Read a CSV or similar file, with the separator that gives the earliest header row."""
+    text = read_text(path, notes)
+    source = str(path)
+    if len(text) > limits.LINE:
+        for _ in lines(text, source):
+            pass  # `lines` refuses a line that is too long
+    candidates = []
+    for separator in _SEPARATORS:
+        first_rows = _split(text[:100_000], separator, source, strict=False)
+        for number, cells in islice(first_rows, tables.HEADER_WITHIN):
+            if tables.is_header(cells, chosen):
+                candidates.append((number, separator))
+    if not candidates:
         raise tables.no_header(source)
-    number, separator = min(headers)
-    rows = islice(_split(text, separator, source, strict=True), number - 1, None)
-    return tables.from_rows(source, next(rows)[1], rows, chosen)
+    header_number, separator = min(candidates)
+    rows = islice(_split(text, separator, source, strict=True), header_number - 1, None)
+    _, headers = next(rows)
+    return tables.from_rows(source, headers, rows, chosen)
 
 
 def _sheet_rows(sheet: Any, source: str) -> Iterator[Row]:
+    """Yield each row of a worksheet that is not empty, as its number and its cells' text."""
     from openpyxl.utils.escape import unescape
 
     def shown(cell: Any) -> str:
@@ -75,18 +79,21 @@ def _sheet_rows(sheet: Any, source: str) -> Iterator[Row]:
     sheet.reset_dimensions()  # some writers declare them wrongly
     seen = 0
     for number, cells in enumerate(sheet.iter_rows(), 1):
-        limits.check_cells(source, seen := seen + len(cells))
-        if any(texts := [shown(cell) for cell in cells]):
+        seen += len(cells)
+        limits.check_cells(source, seen)
+        texts = [shown(cell) for cell in cells]
+        if any(texts):
             yield number, texts
 
 
 def _workbook(path: Path, chosen: Mapping[str, str], notes: list[str]) -> list[Table]:
+    """Read a table from each visible sheet of an xlsx file, and note the sheets left out."""
     from openpyxl import load_workbook
 
     with zipfile.ZipFile(path) as archive:
         size = sum(entry.file_size for entry in archive.infolist())
     limits.check_size(path, size, limits.UNPACKED_TABLE_BYTES, "unpacks to")
-    found = []
+    sheet_tables = []
     with (
         warnings.catch_warnings(action="ignore", category=UserWarning),  # of styles and the like
         closing(load_workbook(path, read_only=True, data_only=True)) as book,
@@ -97,26 +104,28 @@ def _workbook(path: Path, chosen: Mapping[str, str], notes: list[str]) -> list[T
                 notes.append(f"{source} is hidden, and was not read.")
             elif rows := list(_sheet_rows(sheet, source)):
                 try:
-                    found.append(tables.from_grid(source, rows, chosen))
+                    sheet_tables.append(tables.from_grid(source, rows, chosen))
                 except Unrecognised:
                     notes.append(
                         f"{source} has no header that names two columns, and was not read."
                     )
-    if not found:
+    if not sheet_tables:
         raise tables.no_header(str(path))
-    return found
+    return sheet_tables
 
 
 def _parquet(path: Path, chosen: Mapping[str, str]) -> Table:
+    """Read a Parquet file, once its metadata shows that it is within the limits."""
     import pyarrow
     from pyarrow import parquet
 
     try:
         with parquet.ParquetFile(path) as file:
-            about = file.metadata
-            size = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
+            metadata = file.metadata
+            groups = map(metadata.row_group, range(metadata.num_row_groups))
+            size = sum(group.total_byte_size for group in groups)
             limits.check_size(path, size, limits.UNPACKED_TABLE_BYTES, "unpacks to")
-            limits.check_cells(path, about.num_rows * about.num_columns)
+            limits.check_cells(path, metadata.num_rows * metadata.num_columns)
             table = file.read()
     except (pyarrow.ArrowException, OSError) as error:
         raise AnnotateError(
@@ -124,17 +133,22 @@ def _parquet(path: Path, chosen: Mapping[str, str]) -> Table:
         ) from None
     if not tables.is_header(table.column_names, chosen):
         raise tables.no_header(str(path))
-    columns = (
-        # Widening 0.1 from single precision would make it 0.10000000149.
-        column.cast("string").cast("double") if column.type == "float" else column
-        for column in table.columns
-    )
-    cells = zip(*(map(tables.as_cell, column.to_pylist()) for column in columns), strict=True)
-    return tables.from_rows(str(path), table.column_names, enumerate(cells, 1), chosen)
+    columns = []
+    for column in table.columns:
+        if column.type == "float":
+            # Widening 0.1 straight from single precision would make it 0.10000000149.
+            column = column.cast("string").cast("double")
+        columns.append(map(tables.as_cell, column.to_pylist()))
+    rows = zip(*columns, strict=True)
+    return tables.from_rows(str(path), table.column_names, enumerate(rows, 1), chosen)
 
 
 def read_tables(path: Path, chosen: Mapping[str, str], notes: list[str]) -> list[Table]:
-    """The file's table, or one for each sheet of a workbook."""
+    """Read a file's table, or one table for each sheet of a workbook.
+
+    `chosen` maps our column names to the file's headers, as --column gives them. Remarks for the
+    user on how the file was read are appended to `notes`.
+    """
     limits.check_size(path, path.stat().st_size, limits.TABLE_BYTES)
     suffix = path.suffix.lower()
     if suffix in _UNREAD:

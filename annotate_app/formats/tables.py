@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from itertools import chain
 from typing import Any
 
 from annotate_app import limits
 from annotate_app.errors import AnnotateError, listing, suggest
-from annotate_app.formats.text import Records, Unrecognised, as_text, check_storable
+from annotate_app.formats.text import Records, Unrecognised, as_text, check_storable, source_of
 from annotate_app.records import Origin, fold
 
 # Our name for a column, then the headers that also mean it, the most specific first.
@@ -30,24 +31,32 @@ ALIASES = {
 }
 HEADER_WITHIN = 50  # rows
 
+# A row's number in its file, and its cells. A plain tuple, since a table may have millions.
 Row = tuple[int, Sequence[str]]
 
 
 @dataclass(frozen=True)
 class Table:
-    source: str
-    headers: list[str]
+    """A table from a user's file, with every cell as text."""
+
+    source: str  # the file, as messages name it
+    headers: list[str]  # as the file has them
     columns: list[str]  # the headers under our names
     rows: Sequence[Row]
 
     def has(self, *columns: str) -> bool:
+        """Tell whether the table has all of these columns."""
         return all(column in self.columns for column in columns)
 
     def only(self, *columns: str) -> "Table":
-        rows = [(at.row, [row[name] for name in columns]) for at, row in self.records(*columns)]
+        """Return a table with just these columns."""
+        rows = []
+        for origin, row in self.records(*columns):
+            rows.append((origin.row, [row[name] for name in columns]))
         return Table(self.source, list(columns), list(columns), rows)
 
     def require(self, *columns: str) -> None:
+        """Refuse the table if it lacks one of these columns."""
         for column in columns:
             if not self.has(column):
                 raise AnnotateError(
@@ -56,7 +65,10 @@ class Table:
                 )
 
     def records(self, *required: str) -> Iterator[tuple[Origin, dict[str, str]]]:
-        """Each row by column name. A row must reach as far as the `required` columns."""
+        """Yield each row's place in the file, and its cells by column name.
+
+        A row may be short, but it must reach as far as the `required` columns.
+        """
         self.require(*required)
         width = len(self.columns)
         least = max((self.columns.index(column) + 1 for column in required), default=0)
@@ -71,29 +83,33 @@ class Table:
 
 
 def name_columns(headers: Sequence[str], chosen: Mapping[str, str]) -> list[str]:
-    """Our name for each header. `chosen` (from --column) wins over our own names and aliases."""
+    """Return our name for each header. `chosen` (from --column) wins over our names and aliases."""
     folded = [fold(header) for header in headers]
     names = list(folded)
     claimed: set[int] = set()
     for ours, header in chosen.items():
         if fold(header) in folded:
             names = [f"{name}_original" if name == ours else name for name in names]
-            claimed.add(position := folded.index(fold(header)))
+            position = folded.index(fold(header))
+            claimed.add(position)
             names[position] = ours
     for ours, aliases in ALIASES.items():
-        free = [folded.index(a) for a in aliases if a in folded and folded.index(a) not in claimed]
+        positions = [folded.index(alias) for alias in aliases if alias in folded]
+        free = [position for position in positions if position not in claimed]
         if ours not in names and free:
             names[free[0]] = ours
     return names
 
 
 def is_header(cells: Sequence[str], chosen: Mapping[str, str]) -> bool:
+    """Tell whether a row is a header, which it is if it names at least two known columns."""
     return len(set(name_columns(cells, chosen)) & set(ALIASES)) >= 2
 
 
 def from_rows(
     source: str, headers: Sequence[str], rows: Iterable[Row], chosen: Mapping[str, str]
 ) -> Table:
+    """Make a table from a header and the rows below it, without empty rows and repeated headers."""
     for ours in chosen:
         if ours not in ALIASES:
             raise AnnotateError(f"--column {ours}=…: no such column. {suggest(ours, ALIASES)}")
@@ -103,16 +119,20 @@ def from_rows(
     columns = name_columns(headers, chosen)
     if twice := [name for name, times in Counter(columns).items() if name and times > 1]:
         raise AnnotateError(f"{source}: two columns are named {twice[0]!r}. Rename one.")
-    stripped = ((number, [cell.strip() for cell in cells]) for number, cells in rows)
     # Files joined end to end repeat their header, and its byte-order mark.
-    again = [f"\ufeff{headers[0]}", *headers[1:]] if headers else []
-    kept = [(n, cells) for n, cells in stripped if any(cells) and cells not in (headers, again)]
+    marked_headers = [f"\ufeff{headers[0]}", *headers[1:]] if headers else []
+    kept = []
+    for number, cells in rows:
+        stripped = [cell.strip() for cell in cells]
+        if any(stripped) and stripped not in (headers, marked_headers):
+            kept.append((number, stripped))
     for number, cells in kept:
         check_storable("".join(cells), Origin(source, number))
     return Table(source, headers, columns, kept)
 
 
 def no_header(source: str) -> Unrecognised:
+    """Make the error for a file or sheet in which no header row was found."""
     return Unrecognised(
         f"{source}: found no header row that names two of {listing(ALIASES, 6)}. "
         "Add one, or name your columns with --column NAME=HEADER."
@@ -120,32 +140,48 @@ def no_header(source: str) -> Unrecognised:
 
 
 def as_cell(value: Any) -> str:
-    """A typed value as text. Whole numbers lose the `.0` that a gap in their column gave them."""
+    """Turn a typed value into a cell's text.
+
+    A whole number loses its `.0`, which it got when a gap made its column one of floats.
+    """
     if isinstance(value, float):
-        whole = value.is_integer() and abs(value) < 2**53
-        return "" if math.isnan(value) else str(int(value)) if whole else repr(value)
+        if math.isnan(value):
+            return ""
+        if value.is_integer() and abs(value) < 2**53:
+            return str(int(value))
+        return repr(value)
     if isinstance(value, date):
         return value.isoformat()
     return str(value) if isinstance(value, Decimal) else as_text(value)
 
 
 def from_grid(source: str, rows: Sequence[Row], chosen: Mapping[str, str]) -> Table:
-    """A sheet, whose header may stand below a title and whose rows end at their last value."""
+    """Make a table from a worksheet's rows.
+
+    The header may stand below a title. Rows end at their last value, so short ones are padded.
+    """
     for index, (_, headers) in enumerate(rows[:HEADER_WITHIN]):
         if is_header(headers, chosen):
-            below = [(n, [*c, *[""] * (len(headers) - len(c))]) for n, c in rows[index + 1 :]]
+            below = []
+            for number, cells in rows[index + 1 :]:
+                padding = [""] * (len(headers) - len(cells))
+                below.append((number, [*cells, *padding]))
             return from_rows(source, headers, below, chosen)
     raise no_header(source)
 
 
 def from_records(records: Records, chosen: Mapping[str, str]) -> Table:
-    source = records[0][0].file
-    headers = list(dict.fromkeys(key for _, record in records for key in record))
+    """Make a table from JSON records, with a column for each field that any of them has."""
+    source = source_of(records)
+    all_fields = chain.from_iterable(record for _, record in records)
+    headers = list(dict.fromkeys(all_fields))  # each once, in order of first appearance
     if not is_header(headers, chosen):
         raise Unrecognised(
             f"{source}: its fields ({listing(headers) or 'none'}) are not those of prompts, images "
             "or scores. Name them with --column NAME=FIELD."
         )
     limits.check_cells(source, len(headers) * len(records))
-    rows = [(at.row, [as_cell(record.get(key)) for key in headers]) for at, record in records]
+    rows = []
+    for origin, record in records:
+        rows.append((origin.row, [as_cell(record.get(key)) for key in headers]))
     return from_rows(source, headers, rows, chosen)

@@ -1,4 +1,4 @@
-"""Text and JSON, with errors that name the row."""
+"""Reading text and JSON files, with errors that name the row."""
 
 import json
 import re
@@ -15,7 +15,7 @@ JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _TOO_DEEP = f"the JSON is nested more than {limits.NESTING} levels deep. Flatten it."
 
-Records = list[tuple[Origin, dict[str, Any]]]
+Records = list[tuple[Origin, dict[str, Any]]]  # the JSON objects of one file, each with its place
 _Shape = TypeVar("_Shape", list[Any], dict[str, Any])
 
 
@@ -23,25 +23,32 @@ class Unrecognised(AnnotateError):
     """The file is in none of our formats, which is no fault in a folder of other things."""
 
 
+class RepeatedKey(ValueError):
+    """A JSON object has the same key twice, so it is unclear which value is meant."""
+
+
 def read_text(path: Path, notes: list[str] | None = None) -> str:
+    """Return a file's text. If it had to be read as Windows-1252, say so in `notes`."""
     text, encoding = textfile.decode(path, limits.TABLE_BYTES)
-    if (at := text.find("\x00")) >= 0:
-        raise Origin(str(path), text.count("\n", 0, at) + 1).error(
+    nul_position = text.find("\x00")
+    if nul_position >= 0:
+        raise Origin(str(path), text.count("\n", 0, nul_position) + 1).error(
             "the text holds a NUL character. Remove it, or if the file is UTF-16 with no "
             "byte-order mark, save it as UTF-8."
         )
-    sample = encoding == textfile.WINDOWS and re.search(r"[^\x00-\x7f]", text)
-    if sample and notes is not None:
-        shown = text[max(0, sample.start() - 8) : sample.end() + 8]
+    if encoding != textfile.WINDOWS or notes is None:
+        return text
+    if non_ascii := re.search(r"[^\x00-\x7f]", text):
+        sample = text[max(0, non_ascii.start() - 8) : non_ascii.end() + 8]
         notes.append(
-            f"{path} is not UTF-8 and was read as Windows-1252, as in {shown!r}. If that looks "
+            f"{path} is not UTF-8 and was read as Windows-1252, as in {sample!r}. If that looks "
             "wrong, save it as UTF-8."
         )
     return text
 
 
 def lines(text: str, source: str) -> Iterator[tuple[Origin, str]]:
-    """The lines that hold anything."""
+    """Yield each line that is not blank, with its place. Refuse a line that is too long."""
     for number, line in enumerate(re.split(r"\r\n|[\r\n]", text), 1):
         if len(line) > limits.LINE:
             raise Origin(source, number).error(
@@ -52,19 +59,26 @@ def lines(text: str, source: str) -> Iterator[tuple[Origin, str]]:
 
 
 def check_storable(text: str, origin: Origin) -> None:
-    if found := _UNSTORABLE.search(text):
-        what = "a NUL character" if found[0] == "\x00" else "half of an emoji or other character"
-        raise origin.error(f"the text holds {what} ({found[0]!a}). Remove or complete it.")
+    """Refuse text that a database cannot store: a NUL, or half of a character such as an emoji."""
+    if match := _UNSTORABLE.search(text):
+        what = "a NUL character" if match[0] == "\x00" else "half of an emoji or other character"
+        raise origin.error(f"the text holds {what} ({match[0]!a}). Remove or complete it.")
 
 
-def _one_of_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(record := dict(pairs)) < len(pairs):
-        twice = Counter(key for key, _ in pairs).most_common(1)[0][0]
-        raise ValueError(f"the field {twice!r} appears twice in one object")
+def refuse_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Make a dict of a JSON object's pairs, and raise `RepeatedKey` if a key comes twice.
+
+    Give it to `json.loads` as `object_pairs_hook`. Without it, the last value silently wins.
+    """
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        [(repeated, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise RepeatedKey(f"the field {repeated!r} appears twice in one object")
     return record
 
 
 def _check_content(value: Any, origin: Origin) -> None:
+    """Refuse a JSON value that is nested too deep, or that holds text which cannot be stored."""
     level = [value]
     for _ in range(limits.NESTING + 1):
         inner: list[Any] = []
@@ -75,17 +89,19 @@ def _check_content(value: Any, origin: Origin) -> None:
                 inner += [*item, *item.values()]
             elif isinstance(item, list):
                 inner += item
-        if not (level := inner):
+        if not inner:
             return
+        level = inner
     raise origin.error(_TOO_DEEP)
 
 
 def parse_json(text: str, origin: Origin) -> Any:
+    """Parse JSON text. Refuse repeated keys, deep nesting and text that cannot be stored."""
     try:
-        value = json.loads(text, object_pairs_hook=_one_of_each)
+        value = json.loads(text, object_pairs_hook=refuse_repeated_keys)
     except json.JSONDecodeError as error:
-        at = Origin(origin.file, origin.row or error.lineno)
-        raise at.error(
+        place = Origin(origin.file, origin.row or error.lineno)
+        raise place.error(
             f"not valid JSON ({error.msg}, column {error.colno}). Mend or remove that line."
         ) from None
     except ValueError as error:
@@ -103,50 +119,73 @@ def parse_json(text: str, origin: Origin) -> Any:
 
 
 def json_object(path: Path) -> dict[str, Any]:
-    value = parse_json(read_text(path), origin := Origin(str(path)))
+    """Read a file that holds one JSON object."""
+    origin = Origin(str(path))
+    value = parse_json(read_text(path), origin)
     if not isinstance(value, dict):
         raise origin.error("the file must hold one JSON object, in braces. Mend or remove it.")
     return value
 
 
-def _listed(document: Any) -> list[Any]:
-    """The records of a document: a list, a list under one key, or a data frame from pandas."""
+def _records_in(document: Any) -> list[Any]:
+    """Return a JSON document's records: a list, a list under one key, or a pandas data frame."""
+    if isinstance(document, list):
+        return document
     if not isinstance(document, dict):
-        return document if isinstance(document, list) else [document]
+        return [document]
     values = list(document.values())
+
+    # A data frame as {column: {row label: cell}}.
     if values and all(isinstance(v, dict) and v.keys() == values[0].keys() for v in values):
-        return [{name: column[key] for name, column in document.items()} for key in values[0]]
+        records = []
+        for label in values[0]:
+            records.append({name: column[label] for name, column in document.items()})
+        return records
+
+    # A data frame as {column: [cell, ...]}.
     lists = [value for value in values if isinstance(value, list)]
-    if len(lists) == len(values) > 1 and len(set(map(len, lists))) == 1:
+    lengths = {len(column) for column in lists}
+    if len(values) > 1 and len(lists) == len(values) and len(lengths) == 1:
         return [dict(zip(document, row, strict=True)) for row in zip(*lists, strict=True)]
-    wrappers = ("data", "records", "rows", "items", "results", "prompts", "ratings", "scores")
-    if len(lists) == 1 and (len(values) == 1 or any(document.get(k) is lists[0] for k in wrappers)):
-        return lists[0]
+
+    # One list, under the only key or under a usual name for records.
+    if len(lists) == 1:
+        wrappers = ("data", "records", "rows", "items", "results", "prompts", "ratings", "scores")
+        if len(values) == 1 or any(document.get(key) is lists[0] for key in wrappers):
+            return lists[0]
     return [document]
 
 
 def json_records(path: Path, notes: list[str] | None = None) -> Records:
-    """The objects of a JSON or JSON Lines file. In a list, a record's row is its position."""
-    text, source = read_text(path, notes), str(path)
+    """Read the objects of a JSON or JSON Lines file. In a list, a record's row is its position."""
+    text = read_text(path, notes)
+    source = str(path)
+    # The suffix decides between JSON and JSON Lines, unless the text starts like the other one.
     if path.suffix.lower() == ".json":
         by_line = re.match(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{", text) is not None
     else:
         by_line = re.match(r"\s*(\[\s*\{|\{[ \t]*[\r\n])", text) is None
     if by_line or not text.strip():
-        found = [(origin, parse_json(line, origin)) for origin, line in lines(text, source)]
+        records = [(origin, parse_json(line, origin)) for origin, line in lines(text, source)]
     else:
-        listed = _listed(parse_json(text, Origin(source)))
-        found = [(Origin(source, number), one) for number, one in enumerate(listed, 1)]
-    if not any(isinstance(record, dict) for _, record in found):
+        listed = _records_in(parse_json(text, Origin(source)))
+        records = [(Origin(source, number), record) for number, record in enumerate(listed, 1)]
+    if not any(isinstance(record, dict) for _, record in records):
         raise Unrecognised(f"{path}: it holds no records. Each is a JSON object, in braces.")
-    for origin, record in found:
+    for origin, record in records:
         if not isinstance(record, dict):
             raise origin.error("each record must be one JSON object, in braces.")
-    return found
+    return records
+
+
+def source_of(records: Records) -> str:
+    """Return the path of the file that these records were read from."""
+    origin, _ = records[0]
+    return origin.file
 
 
 def as_text(value: Any) -> str:
-    """A JSON value as a table cell would hold it."""
+    """Turn a JSON value into text, as a table's cell would hold it."""
     if value is None:
         return ""
     if isinstance(value, str):
@@ -155,7 +194,7 @@ def as_text(value: Any) -> str:
 
 
 def field(record: dict[str, Any], name: str, empty: _Shape, origin: Origin) -> _Shape:
-    """An optional list or object."""
+    """Return a record's optional list or object, or `empty`. It must have the type of `empty`."""
     value = record.get(name) or empty
     if not isinstance(value, type(empty)):
         shape = "a list" if isinstance(empty, list) else "an object"
@@ -164,14 +203,15 @@ def field(record: dict[str, Any], name: str, empty: _Shape, origin: Origin) -> _
 
 
 def objects(record: dict[str, Any], name: str, origin: Origin) -> list[dict[str, Any]]:
-    """An optional list of objects."""
-    found: list[Any] = field(record, name, [], origin)
-    if not all(isinstance(one, dict) for one in found):
+    """Return a record's optional list of objects, or an empty list."""
+    entries: list[Any] = field(record, name, [], origin)
+    if not all(isinstance(entry, dict) for entry in entries):
         raise origin.error(f"each entry of {name} must be an object, in braces.")
-    return found
+    return entries
 
 
 def required(record: Any, name: str, origin: Origin) -> str:
+    """Return a record's field as text. Refuse one that is missing, empty, a list or an object."""
     value = record.get(name) if isinstance(record, dict) else None
     if isinstance(value, list | dict) or not as_text(value):
         raise origin.error(f"{name} is missing or is not text. Fill it in.")
@@ -179,9 +219,10 @@ def required(record: Any, name: str, origin: Origin) -> str:
 
 
 def tags_of(record: dict[str, Any], known: tuple[str, ...]) -> dict[str, list[str]]:
-    """The fields that a format gives no meaning to."""
-    return {
-        name: [as_text(one) for one in (value if isinstance(value, list) else [value])]
-        for name, value in record.items()
-        if name not in known and value not in (None, "", [])
-    }
+    """Return a record's fields as tags, except empty ones and the `known` fields of its format."""
+    tags = {}
+    for name, value in record.items():
+        if name not in known and value not in (None, "", []):
+            values = value if isinstance(value, list) else [value]
+            tags[name] = [as_text(item) for item in values]
+    return tags

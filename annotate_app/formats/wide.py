@@ -1,4 +1,4 @@
-"""Tables of scores with one column per rater, or one per criterion."""
+"""Wide tables of scores, which have one column per rater or one per criterion."""
 
 import re
 
@@ -15,28 +15,36 @@ _NOT_ANSWERS = re.compile(
 
 
 def _is_summary(name: str, table: Table) -> bool:
-    # Alone, Min or Max is more likely a person.
-    return bool(_NOT_ANSWERS.fullmatch(name)) or (
-        name in ("min", "max") and table.has("min", "max")
-    )
+    """Tell whether a column is named like a mean, a seed or another number that no rater gave."""
+    if name in ("min", "max"):
+        return table.has("min", "max")  # alone, Min or Max is more likely a person
+    return bool(_NOT_ANSWERS.fullmatch(name))
 
 
 def score_columns(table: Table) -> list[int]:
-    """Unknown columns that mostly hold scores, so that one typo is an error and not a tag."""
-    found = []
+    """Return the positions of the unknown columns that mostly hold scores.
+
+    Half of the cells are enough, so that a column with a typo gives an error and is not a tag.
+    """
+    positions = []
     for index, name in enumerate(table.columns):
-        if name and name not in COLUMNS and not _is_summary(name, table):
-            cells = [row[index] for _, row in table.rows if index < len(row) and row[index]]
-            answers = [cell for cell in cells if is_score(cell)]
-            if 2 * len(answers) >= len(cells) > 0 and (
-                any(map(is_number, answers)) or len(answers) == len(cells)
-            ):
-                found.append(index)
-    return found
+        if not name or name in COLUMNS or _is_summary(name, table):
+            continue
+        cells = [row[index] for _, row in table.rows if index < len(row) and row[index]]
+        answers = [cell for cell in cells if is_score(cell)]
+        if not cells or 2 * len(answers) < len(cells):
+            continue
+        if len(answers) == len(cells) or any(map(is_number, answers)):
+            positions.append(index)
+    return positions
 
 
 def lengthen(table: Table, judge: str | None, batch: Batch) -> Table:
-    """The same scores, one to a line. Columns are criteria if the table says whose they are."""
+    """Reshape a wide table to have one score to a line. Any other table is returned as it is.
+
+    The columns of scores are raters. They are criteria instead if a `rater` column or --judge
+    already says whose scores they are.
+    """
     wide = score_columns(table)
     if table.has("score") or not wide:
         return table
@@ -52,14 +60,19 @@ def lengthen(table: Table, judge: str | None, batch: Batch) -> Table:
             batch.skipped.append(("column not named like a rater", table.headers[index]))
         elif name and index not in wide:
             kept.append(index)
-    added = [across, "score", *([] if by_criterion or table.has("kind") else ["kind"])]
+    added = [across, "score"]
+    adds_kind = not by_criterion and not table.has("kind")
+    if adds_kind:
+        added.append("kind")
     rows = []
     for origin, row in table.records("prompt_id"):
         shared = [row.get(table.columns[index], "") for index in kept]
         for index, name in zip(wide, names, strict=True):
             if score := row.get(table.columns[index]):
-                kind = "judge" if name == judge or fold(name) == "judge" else "human"
-                rows.append((origin.row, shared + [name, score, kind][: len(added)]))
+                cells = [name, score]
+                if adds_kind:
+                    cells.append("judge" if name == judge or fold(name) == "judge" else "human")
+                rows.append((origin.row, shared + cells))
     return Table(
         table.source,
         [table.headers[index] for index in kept] + added,
