@@ -1,4 +1,4 @@
-"""Bringing records into a study: whole or not at all, and harmless to repeat."""
+"""Importing records into a study, whole or not at all. An import is safe to repeat."""
 
 from annotate_app.study.importing.context import ImportRules, ImportSummary
 from annotate_app.study.importing.run import import_batch

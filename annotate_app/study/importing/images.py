@@ -1,4 +1,4 @@
-"""Generated images."""
+"""Importing generated images."""
 
 from collections.abc import Sequence
 
@@ -6,10 +6,11 @@ from sqlalchemy import delete, update
 
 from annotate_app.db.models import Image, JudgeScore
 from annotate_app.records import ImageKey, ImageRecord
-from annotate_app.study.importing.context import Context
+from annotate_app.study.importing.context import Context, StoredImage
 
 
-def _allow_change(context: Context, image_id: int, record: ImageRecord) -> None:
+def _check_replaceable(context: Context, image_id: int, record: ImageRecord) -> None:
+    """Refuse to replace an image that is rated or planned or, without --update, judged."""
     change = f"the study holds another image for {record.key}"
     if image_id in context.rated_images or image_id in context.planned_images:
         raise record.origin.error(
@@ -24,7 +25,8 @@ def _allow_change(context: Context, image_id: int, record: ImageRecord) -> None:
 
 
 def import_images(context: Context, records: Sequence[ImageRecord]) -> None:
-    usable: dict[ImageKey, tuple[ImageRecord, str]] = {}
+    """Add the new images, and give a file to those that had none or may be replaced."""
+    usable: dict[ImageKey, tuple[ImageRecord, str]] = {}  # each with the hash of its file
     for record in records:
         if not context.knows_prompt(record.key, record.origin):
             continue
@@ -36,29 +38,35 @@ def import_images(context: Context, records: Sequence[ImageRecord]) -> None:
                     "tell them apart with a sample column."
                 )
     for key, (record, sha256) in usable.items():
-        image_id, stored = context.images.get(key, (None, None))
-        if stored == sha256:
+        stored = context.images.get(key)
+        if stored is None:
+            context.summary.added["images"] += 1  # it is inserted below
+            continue
+        image_id = stored.id
+        if stored.sha256 == sha256:
             context.summary.present["images"] += 1
             continue
-        (context.summary.changed if stored else context.summary.added)["images"] += 1
-        if image_id is None:
-            continue
-        if stored:
-            _allow_change(context, image_id, record)
+        if not stored.sha256:
+            context.summary.added["images"] += 1
+        else:
+            context.summary.changed["images"] += 1
+            _check_replaceable(context, image_id, record)
             context.session.execute(delete(JudgeScore).where(JudgeScore.image_id == image_id))
         context.session.execute(update(Image).filter_by(id=image_id).values(file_sha256=sha256))
-        context.images[key] = image_id, sha256
+        context.images[key] = StoredImage(image_id, sha256)
     # The first system is the default baseline, so a missing file must not change their order.
     systems = {key.system for key in usable}
-    context.add_systems(r.key.system for r in records if r.key.system in systems)
+    context.add_systems(record.key.system for record in records if record.key.system in systems)
     context.add_images((key, sha256) for key, (_, sha256) in usable.items())
 
 
 def name_gaps(context: Context, records: Sequence[ImageRecord]) -> None:
-    """Name the prompts for which an imported system has no image at all."""
-    covered = {key[:2] for key, (_, sha256) in context.images.items() if sha256}
-    covered |= {record.key[:2] for record in records}  # those were named with their file
-    for system in dict.fromkeys(record.key.system for record in records):
+    """List in the summary the prompts for which an imported system has no image at all."""
+    covered = {(key.prompt, key.system) for key, image in context.images.items() if image.sha256}
+    # A record whose file is missing has already been listed, with that file.
+    covered |= {(record.key.prompt, record.key.system) for record in records}
+    systems = dict.fromkeys(record.key.system for record in records)  # an ordered set
+    for system in systems:
         for prompt in context.prompt_ids:
             if (prompt, system) not in covered:
                 context.summary.skip("no image", ImageKey(prompt, system))

@@ -1,4 +1,4 @@
-"""Judges' scores and failures."""
+"""Importing judges' scores, and the images on which a judge failed."""
 
 import math
 from collections import defaultdict
@@ -8,95 +8,136 @@ from sqlalchemy import delete, exists, select
 
 from annotate_app.db.models import Judge, JudgeFailure, JudgeScore
 from annotate_app.formats.score_checks import check_range, distinct, shown
-from annotate_app.records import FailureRecord, Range, ScoreRecord
+from annotate_app.records import FailureRecord, Range
 from annotate_app.study.importing.context import Context
-from annotate_app.study.importing.scores import Matched, Rows
+from annotate_app.study.importing.scores import Matched, Rows, StoredAnswer
 
 
 def _scale_of(judge: Judge) -> Range:
+    """Return a judge's scale, with infinite ends if it has no fixed one."""
     if judge.low is None or judge.high is None:
         return -math.inf, math.inf
     return judge.low, judge.high
 
 
-def _judge(context: Context, name: str, records: Sequence[ScoreRecord] = ()) -> Judge:
-    """The judge of that name. Its first scores settle its scale."""
-    session, protocol = context.session, context.protocol.scale
-    judge = session.scalar(select(Judge).filter_by(name=name))
+def _find_or_add_judge(context: Context, name: str) -> Judge:
+    """Return the judge of that name. A new judge starts on the protocol's scale."""
+    judge = context.session.scalar(select(Judge).filter_by(name=name))
     if judge is None:
-        session.add(judge := Judge(name=name, low=protocol.low, high=protocol.high))
-        session.flush()
+        scale = context.protocol.scale
+        judge = Judge(name=name, low=scale.low, high=scale.high)
+        context.session.add(judge)
+        context.session.flush()
         context.summary.added["judges"] += 1
-    settled = session.scalar(select(exists().where(JudgeScore.judge_id == judge.id)))
-    for record in records:
+    return judge
+
+
+def _settle_scale(context: Context, judge: Judge, matched: Sequence[Matched]) -> None:
+    """Let a judge's first score set its scale, and refuse later scores that do not fit it."""
+    settled = context.session.scalar(select(exists().where(JudgeScore.judge_id == judge.id)))
+    for record, _, _ in matched:
         scale = context.rules.judge_scale or record.scale or _scale_of(judge)
         if scale != _scale_of(judge):
             if settled:
                 low, high = _scale_of(judge)
                 raise record.origin.error(
-                    f"judge {name!r} already has scores from {low:g} to {high:g}, not "
+                    f"judge {judge.name!r} already has scores from {low:g} to {high:g}, not "
                     f"{scale[0]:g} to {scale[1]:g}. Import these under another name, with --judge."
                 )
             judge.low, judge.high = (None, None) if math.isinf(scale[0]) else scale
         settled = True
         check_range(record, scale, "Correct it, or give the judge's scale with --judge-scale.")
-    return judge
+
+
+def _stored_scores(
+    context: Context, judge: Judge, rows: Rows
+) -> dict[tuple[int, str], StoredAnswer]:
+    """Return the scores that the study holds from a judge, by image id and criterion key."""
+    query = select(JudgeScore.image_id, JudgeScore.criterion_id, JudgeScore.state, JudgeScore.value)
+    scores = context.session.execute(query.filter_by(judge_id=judge.id))
+    return {
+        (image_id, rows.key_of[criterion_id]): (criterion_id, state, value)
+        for image_id, criterion_id, state, value in scores
+    }
 
 
 def _import_one_judge(context: Context, name: str, matched: list[Matched], rows: Rows) -> None:
-    session, summary = context.session, context.summary
-    judge = _judge(context, name, [record for record, _, _ in matched])
-    columns = JudgeScore.image_id, JudgeScore.criterion_id, JudgeScore.state, JudgeScore.value
-    stored = {
-        (image_id, rows.key_of[row]): (row, state, value)
-        for image_id, row, state, value in session.execute(
-            select(*columns).filter_by(judge_id=judge.id)
-        )
-    }
-    incoming = distinct(((image, row), record) for record, image, row in matched if row)
-    new = []
-    added: set[int] = set()
+    """Store one judge's scores. One that differs from a stored score needs --update."""
+    judge = _find_or_add_judge(context, name)
+    _settle_scale(context, judge, matched)
+    stored = _stored_scores(context, judge, rows)
+    incoming = distinct(
+        ((image_id, criterion_id), record)
+        for record, image_id, criterion_id in matched
+        if criterion_id
+    )
+    new_scores = []
+    added: set[int] = set()  # the summary counts images, not scores
     changed: set[int] = set()
-    for (image_id, row), record in incoming.items():
-        old = stored.get((image_id, rows.key_of[row]))
-        if old and old[1:] == (record.state, record.value):
-            continue
-        if old and not context.rules.update:
-            raise record.origin.error(
-                f"judge {name!r} already gave {record.criterion} of {record.image} "
-                f"{shown(*old[1:])}, not {shown(record.state, record.value)}. Import another run "
-                "with --judge NAME, or pass --update to replace the scores."
+    for (image_id, criterion_id), record in incoming.items():
+        if old := stored.get((image_id, rows.key_of[criterion_id])):
+            old_criterion_id, old_state, old_value = old
+            if (old_state, old_value) == (record.state, record.value):
+                continue
+            if not context.rules.update:
+                raise record.origin.error(
+                    f"judge {name!r} already gave {record.criterion} of {record.image} "
+                    f"{shown(old_state, old_value)}, not {shown(record.state, record.value)}. "
+                    "Import another run with --judge NAME, or pass --update to replace the scores."
+                )
+            context.session.execute(
+                delete(JudgeScore).filter_by(
+                    judge_id=judge.id, image_id=image_id, criterion_id=old_criterion_id
+                )
             )
-        ids = {"judge_id": judge.id, "image_id": image_id}
-        if old:
-            session.execute(delete(JudgeScore).filter_by(**ids, criterion_id=old[0]))
-        (changed if old else added).add(image_id)
-        answer = {"state": record.state, "value": record.value, "reason": record.reason}
-        new.append({**ids, "criterion_id": row, **answer})
-    context.insert(JudgeScore, new)
-    summary.changed["judge results"] += len(changed)
-    summary.added["judge results"] += len(added - changed)
-    summary.present["judge results"] += len({image for image, _ in incoming} - added - changed)
+            changed.add(image_id)
+        else:
+            added.add(image_id)
+        new_scores.append(
+            {
+                "judge_id": judge.id,
+                "image_id": image_id,
+                "criterion_id": criterion_id,
+                "state": record.state,
+                "value": record.value,
+                "reason": record.reason,
+            }
+        )
+    context.insert(JudgeScore, new_scores)
+    unchanged = {image_id for image_id, _ in incoming} - added - changed
+    context.summary.changed["judge results"] += len(changed)
+    context.summary.added["judge results"] += len(added - changed)
+    context.summary.present["judge results"] += len(unchanged)
+
+
+def _import_failures(context: Context, failures: Sequence[FailureRecord]) -> None:
+    """Store the images on which a judge failed, and forget those that it has since scored."""
+    known = [failure for failure in failures if context.knows_prompt(failure.image, failure.origin)]
+    context.add_images((failure.image, None) for failure in known)
+    names = dict.fromkeys(failure.judge for failure in known)  # an ordered set
+    judge_ids = {name: _find_or_add_judge(context, name).id for name in names}
+    for failure in known:
+        context.summary.skip("failed judge result", f"{failure.image} ({failure.reason})")
+        judge_id = judge_ids[failure.judge]
+        image_id = context.images[failure.image].id
+        context.session.merge(
+            JudgeFailure(judge_id=judge_id, image_id=image_id, reason=failure.reason)
+        )
+    since_scored = exists().where(
+        JudgeScore.judge_id == JudgeFailure.judge_id, JudgeScore.image_id == JudgeFailure.image_id
+    )
+    context.session.execute(delete(JudgeFailure).where(since_scored))
 
 
 def import_judges(
     context: Context, matched: Sequence[Matched], failures: Sequence[FailureRecord], rows: Rows
 ) -> None:
+    """Store the scores in `matched` that judges gave, and the judges' failures."""
     by_judge = defaultdict(list)
     for entry in matched:
-        if entry[0].kind == "judge":
-            by_judge[entry[0].rater].append(entry)
+        record, _, _ = entry
+        if record.kind == "judge":
+            by_judge[record.rater].append(entry)
     for name, entries in by_judge.items():
         _import_one_judge(context, name, entries, rows)
-
-    known = [one for one in failures if context.knows_prompt(one.image, one.origin)]
-    context.add_images((failure.image, None) for failure in known)
-    judge_ids = {name: _judge(context, name).id for name in {one.judge: None for one in known}}
-    for failure in known:
-        context.summary.skip("failed judge result", f"{failure.image} ({failure.reason})")
-        ids = {"judge_id": judge_ids[failure.judge], "image_id": context.images[failure.image][0]}
-        context.session.merge(JudgeFailure(**ids, reason=failure.reason))
-    since_scored = exists().where(
-        JudgeScore.judge_id == JudgeFailure.judge_id, JudgeScore.image_id == JudgeFailure.image_id
-    )
-    context.session.execute(delete(JudgeFailure).where(since_scored))
+    _import_failures(context, failures)

@@ -1,4 +1,4 @@
-"""Prompts with their criteria and references."""
+"""Importing prompts, with their criteria, references and tags."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,23 +12,28 @@ from annotate_app.records import PromptRecord, Tags
 from annotate_app.study import criteria
 from annotate_app.study.criteria import Wording
 from annotate_app.study.importing.context import Context
-from annotate_app.study.importing.references import Wanted, replace_references
+from annotate_app.study.importing.references import Wanted, replace_references, with_hashes
 
 _PARTS = ("text", "checklist", "rubric", "references", "split")
 
 
 def _content(context: Context, record: PromptRecord, part: str) -> object:
-    """Each run of a benchmark may hold its own copy of the same reference pictures."""
+    """Return one part of a prompt, in a form that can be compared with another record's.
+
+    Reference pictures are compared by content and not by path, since each run of a benchmark may
+    hold its own copy of them.
+    """
     if part != "references":
         return getattr(record, part)
-    return [
-        (one.title, one.text, one.path and context.files[one.path])
-        for one in record.references or []
-    ]
+    contents = []
+    for reference in record.references or []:
+        file = context.files[reference.path] if reference.path else None
+        contents.append((reference.title, reference.text, file))
+    return contents
 
 
 def _merged(context: Context, records: Sequence[PromptRecord]) -> dict[str, PromptRecord]:
-    """One record per id. Several may describe a prompt, as long as they agree."""
+    """Merge the records into one for each id. Several may describe a prompt, if they agree."""
     merged: dict[str, PromptRecord] = {}
     for record in records:
         if len(record.checklist or []) + len(record.rubric or {}) > limits.PROMPT_ROWS:
@@ -41,12 +46,12 @@ def _merged(context: Context, records: Sequence[PromptRecord]) -> dict[str, Prom
         if first.checklist is None and record.checklist is not None:  # the fuller description
             first = replace(first, source_format=record.source_format, source=record.source)
         for part in _PARTS:
-            old, new = getattr(first, part), getattr(record, part)
-            if old is None:
-                first = replace(first, **{part: new})
-            elif new is not None and _content(context, record, part) != _content(
-                context, first, part
-            ):
+            given = getattr(record, part)
+            if given is None:
+                continue
+            if getattr(first, part) is None:
+                first = replace(first, **{part: given})
+            elif _content(context, record, part) != _content(context, first, part):
                 raise record.origin.error(
                     f"prompt {record.key!r} is also in {first.origin}, and they differ in {part}. "
                     "Give each prompt its own id."
@@ -56,6 +61,7 @@ def _merged(context: Context, records: Sequence[PromptRecord]) -> dict[str, Prom
 
 
 def _wanted_rows(context: Context, record: PromptRecord, stored: list[Wording]) -> list[Wording]:
+    """Return the record's checklist and rubric, keeping the stored one where it gives none."""
     checklist = [row for row in stored if row.kind == "checklist"]
     rubric = [row for row in stored if row.kind == "rubric"]
     if record.checklist is not None:
@@ -74,7 +80,7 @@ def _wanted_rows(context: Context, record: PromptRecord, stored: list[Wording]) 
 
 
 def _same_references(stored: Sequence[Reference], wanted: Wanted) -> bool:
-    """A picture that is missing on either side is no change."""
+    """Tell whether the references are unchanged. A picture missing on either side is no change."""
     return len(stored) == len(wanted) and all(
         (old.kind, old.title, old.text) == (new.kind, new.title, new.text)
         and (sha256 is None or old.file_sha256 in (None, sha256))
@@ -82,7 +88,8 @@ def _same_references(stored: Sequence[Reference], wanted: Wanted) -> bool:
     )
 
 
-def _allow_change(context: Context, prompt: Prompt, record: PromptRecord, what: str) -> None:
+def _check_changeable(context: Context, prompt: Prompt, record: PromptRecord, what: str) -> None:
+    """Refuse to change a prompt that raters have seen or, without --update, a judge has scored."""
     images = context.prompt_images.get(prompt.key, set())
     change = f"the {what} of prompt {prompt.key!r} would change"
     if prompt.id in context.shown_prompts or images & context.rated_images:
@@ -105,15 +112,12 @@ def _store(
     *,
     new: bool,
 ) -> None:
+    """Bring one stored prompt, with its rows and references, into line with its record."""
     wanted_rows = criteria.wording(rows)
-    if (
-        new or record.source != prompt.source
-    ):  # the same record again leaves the owner's edits alone
+    # Importing the same record again leaves the owner's edits to its rows alone.
+    if new or record.source != prompt.source:
         wanted_rows = _wanted_rows(context, record, wanted_rows)
-    wanted: Wanted = [
-        (one, context.file_of(one.path, "reference", record.key) if one.path else None)
-        for one in record.references or []
-    ]
+    wanted = with_hashes(context, record.references or [], "reference", record.key)
     changes = {
         "text": prompt.text != record.text,
         "checklist or rubric": wanted_rows != criteria.wording(rows),
@@ -122,15 +126,21 @@ def _store(
     }
     changed = [what for what, differs in changes.items() if differs]
     if changed and not new:
-        _allow_change(context, prompt, record, changed[0])
+        _check_changeable(context, prompt, record, changed[0])
     tags = prompt.tags | record.tags
-    summary = context.summary
-    counter = summary.changed if changed or tags != prompt.tags else summary.present
-    (summary.added if new else counter)["prompts"] += 1
+    if new:
+        context.summary.added["prompts"] += 1
+    elif changed or tags != prompt.tags:
+        context.summary.changed["prompts"] += 1
+    else:
+        context.summary.present["prompts"] += 1
 
-    prompt.text, prompt.tags, prompt.split = record.text, tags, record.split or prompt.split
+    prompt.text = record.text
+    prompt.tags = tags
+    prompt.split = record.split or prompt.split
     if changed and record.checklist is not None:
-        prompt.source_format, prompt.source = record.source_format, record.source
+        prompt.source_format = record.source_format
+        prompt.source = record.source
     criteria.revise(context.session, prompt.id, rows, wanted_rows)
     if not changes["references"]:
         for old, (_, sha256) in zip(references, wanted, strict=False):
@@ -140,21 +150,30 @@ def _store(
 
 
 def import_prompts(context: Context, records: Sequence[PromptRecord]) -> None:
+    """Add the new prompts, and update those that the study already holds."""
     if not records:
         return
-    session, merged = context.session, _merged(context, records)
+    session = context.session
+    merged = _merged(context, records)
     prompts = {prompt.key: prompt for prompt in session.scalars(select(Prompt))}
     rows: dict[int | None, list[Criterion]] = defaultdict(list)
     for row in session.scalars(select(Criterion)):
         rows[row.prompt_id].append(row)
     references: dict[int, list[Reference]] = defaultdict(list)
-    own = select(Reference).where(Reference.system_id.is_(None), ~Reference.retired)
-    for reference in session.scalars(own.order_by(Reference.position)):
+    # A reference with a system was retrieved by that system, and is not the prompt's own.
+    query = select(Reference).where(Reference.system_id.is_(None), ~Reference.retired)
+    for reference in session.scalars(query.order_by(Reference.position)):
         references[reference.prompt_id].append(reference)
 
     new = {
-        key: Prompt(key=key, text=r.text, tags={}, source_format=r.source_format, source=r.source)
-        for key, r in merged.items()
+        key: Prompt(
+            key=key,
+            text=record.text,
+            tags={},
+            source_format=record.source_format,
+            source=record.source,
+        )
+        for key, record in merged.items()
         if key not in prompts
     }
     session.add_all(new.values())
@@ -166,6 +185,8 @@ def import_prompts(context: Context, records: Sequence[PromptRecord]) -> None:
 
 
 def import_tags(context: Context, tags: Mapping[str, Tags]) -> None:
-    """Tags that came beside scores. They never replace those of the prompts' own file."""
-    for prompt in context.session.scalars(select(Prompt)) if tags else ():
+    """Add the tags that came beside scores. They never replace those of the prompts' own file."""
+    if not tags:
+        return
+    for prompt in context.session.scalars(select(Prompt)):
         prompt.tags = tags.get(prompt.key, {}) | prompt.tags

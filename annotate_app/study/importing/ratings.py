@@ -1,4 +1,4 @@
-"""Ratings that people made elsewhere."""
+"""Importing ratings that people made outside the study."""
 
 import uuid
 from collections import defaultdict
@@ -10,25 +10,29 @@ from sqlalchemy import select
 
 from annotate_app.db.models import Answer, Event, Judgment, Rater, utcnow
 from annotate_app.db.queries import is_latest
-from annotate_app.errors import listing
+from annotate_app.errors import AnnotateError, listing
 from annotate_app.formats.score_checks import check_range, distinct, shown
 from annotate_app.protocol import OVERALL
 from annotate_app.records import ScoreRecord
 from annotate_app.study.importing.context import Context
-from annotate_app.study.importing.scores import Matched, Rows
+from annotate_app.study.importing.scores import Matched, Rows, StoredAnswer
 
-_Answers = dict[str, tuple[int, str, float | None]]  # by criterion key: its id, state and value
+_Answers = dict[str, StoredAnswer]  # by criterion key
+_Records = dict[int | None, ScoreRecord]  # the lines of one rating, by criterion id
 
 
 @dataclass
-class _Stored:
-    sitting: str
+class _StoredRating:
+    """The latest revision of a rating that the study holds."""
+
+    sitting: str  # its block
     revision: int
-    on_page: bool
+    on_page: bool  # made on the rating page, and not imported
     answers: _Answers = field(default_factory=dict)
 
 
 def _check_scale(context: Context, record: ScoreRecord) -> None:
+    """Refuse a score that is off the protocol's scale. An overall score may lie between steps."""
     scale = context.protocol.scale
     remedy = "Correct it, or start the study with a protocol of that scale (init --protocol)."
     if record.scale not in (None, (scale.low, scale.high)):
@@ -46,7 +50,11 @@ def _check_scale(context: Context, record: ScoreRecord) -> None:
 def _check_exclusions(
     context: Context, records: Sequence[ScoreRecord], known: dict[str, Rater]
 ) -> None:
-    """A study excludes whole raters, and a table never overrules its owner on one that it knows."""
+    """Check the table's `excluded` marks, and note the marked raters who still count.
+
+    A study excludes whole raters, so a mark on only some of a rater's lines is refused. A table
+    never overrules the owner about a rater whom the study already knows.
+    """
     marked: dict[str, bool] = {}
     for record in records:
         if marked.setdefault(record.rater, record.sitting.excluded) != record.sitting.excluded:
@@ -54,30 +62,34 @@ def _check_exclusions(
                 f"{record.rater!r} is marked as excluded on only some lines, and a study excludes "
                 "whole raters. Mark them all, or remove the lines that should not count."
             )
-    if counted := [
-        name for name, rater in known.items() if marked.get(name) and not rater.excluded
-    ]:
+    counted = [name for name, rater in known.items() if marked.get(name) and not rater.excluded]
+    if counted:
         context.summary.notes.append(
             f"Raters that the table marks as excluded still count here: {listing(counted)}. "
             "Leave one out with: annotate-app exclude STUDY NAME"
         )
 
 
+def _add_rater(context: Context, record: ScoreRecord) -> Rater:
+    """Add the rater of a record, as excluded if the table marks them so."""
+    rater = Rater(name=record.rater, simulated=record.sitting.simulated)
+    context.session.add(rater)
+    context.summary.added["raters"] += 1
+    if record.sitting.excluded:
+        rater.excluded = True
+        context.session.flush()
+        details = {"reason": "Marked as excluded in an imported table.", "freed": []}
+        context.session.add(Event(kind="excluded", rater_id=rater.id, details=details))
+    return rater
+
+
 def _rater_ids(context: Context, records: Sequence[ScoreRecord]) -> dict[str, int]:
+    """Add the raters that the study lacks, and return every rater's id by name."""
     raters = {rater.name: rater for rater in context.session.scalars(select(Rater))}
     _check_exclusions(context, records, raters)
     for record in records:
         if record.rater not in raters:
-            raters[record.rater] = Rater(name=record.rater, simulated=record.sitting.simulated)
-            context.session.add(raters[record.rater])
-            context.summary.added["raters"] += 1
-            if record.sitting.excluded:
-                raters[record.rater].excluded = True
-                context.session.flush()
-                details = {"reason": "Marked as excluded in an imported table.", "freed": []}
-                context.session.add(
-                    Event(kind="excluded", rater_id=raters[record.rater].id, details=details)
-                )
+            raters[record.rater] = _add_rater(context, record)
         elif record.sitting.simulated and not raters[record.rater].simulated:
             raise record.origin.error(
                 f"{record.rater!r} is simulated here and a person elsewhere. Rename one."
@@ -86,8 +98,10 @@ def _rater_ids(context: Context, records: Sequence[ScoreRecord]) -> dict[str, in
     return {name: rater.id for name, rater in raters.items()}
 
 
-def _stored(context: Context, rows: Rows) -> dict[tuple[int, int | None], dict[int, _Stored]]:
-    """The latest judgments of each rater and image, oldest first."""
+def _stored_ratings(
+    context: Context, rows: Rows
+) -> dict[tuple[int, int | None], dict[int, _StoredRating]]:
+    """Return the study's ratings by rater id and image id, then by judgment id, oldest first."""
     query = (
         select(Judgment.id, Judgment.rater_id, Judgment.image_id, Judgment.sitting)
         .add_columns(Judgment.revision, Judgment.item_id)
@@ -96,91 +110,140 @@ def _stored(context: Context, rows: Rows) -> dict[tuple[int, int | None], dict[i
         .where(Judgment.task == "score", is_latest())
         .order_by(Judgment.id)
     )
-    found: dict[tuple[int, int | None], dict[int, _Stored]] = defaultdict(dict)
-    for id_, rater, image, sitting, revision, item, row, state, value in context.session.execute(
-        query
-    ):
-        stored = found[rater, image].setdefault(id_, _Stored(sitting, revision, item is not None))
-        if row is not None:
-            stored.answers[rows.key_of[row]] = row, state, value
-    return found
+    ratings: dict[tuple[int, int | None], dict[int, _StoredRating]] = defaultdict(dict)
+    for line in context.session.execute(query):
+        judgment_id, rater_id, image_id, sitting, revision, item_id, criterion_id, state, value = (
+            line
+        )
+        rating = ratings[rater_id, image_id].setdefault(
+            judgment_id, _StoredRating(sitting, revision, on_page=item_id is not None)
+        )
+        if criterion_id is not None:
+            rating.answers[rows.key_of[criterion_id]] = criterion_id, state, value
+    return ratings
+
+
+def _conflict(record: ScoreRecord, before: StoredAnswer | None, remedy: str) -> AnnotateError:
+    """Make the error for a score that would change a rating which the study already holds."""
+    old_answer = "not scored"
+    if before:
+        _, state, value = before
+        old_answer = shown(state, value)
+    return record.origin.error(
+        f"{record.rater!r} has already rated {record.image}, with {record.criterion} "
+        f"{old_answer}, not {shown(record.state, record.value)}. {remedy}"
+    )
 
 
 def _revise(
-    context: Context, old: _Stored | None, records: dict[int | None, ScoreRecord], rows: Rows
+    context: Context, old: _StoredRating | None, records: _Records, rows: Rows
 ) -> _Answers | None:
-    """The answers of the next revision, or None if the study already holds these."""
+    """Return the answers of a rating's next revision, or None if the study already holds them."""
     answers = dict(old.answers) if old else {}
-    for row, record in records.items():
-        if row is None:
+    for criterion_id, record in records.items():
+        if criterion_id is None:
             continue
-        before = answers.get(rows.key_of[row])
-        if before and before[1:] == (record.state, record.value):
-            continue
-        if old and (old.on_page or (before and not context.rules.update)):
-            remedy = (
-                "Only they can correct it, on the rating page."
-                if old.on_page
-                else "Restore it, or pass --update to record a correction."
+        key = rows.key_of[criterion_id]
+        before = answers.get(key)
+        if before:
+            _, state, value = before
+            if (state, value) == (record.state, record.value):
+                continue
+        if old and old.on_page:
+            raise _conflict(record, before, "Only they can correct it, on the rating page.")
+        if old and before and not context.rules.update:
+            raise _conflict(record, before, "Restore it, or pass --update to record a correction.")
+        answers[key] = criterion_id, record.state, record.value
+    if old and answers == old.answers:
+        return None
+    return answers
+
+
+def _group_into_ratings(
+    human: Sequence[Matched], rater_ids: dict[str, int]
+) -> dict[tuple[int, int, str], _Records]:
+    """Group lines of scores into ratings, by rater id, image id and block."""
+    keyed = (
+        ((rater_ids[record.rater], image_id, record.sitting.block, criterion_id), record)
+        for record, image_id, criterion_id in human
+    )
+    ratings: dict[tuple[int, int, str], _Records] = defaultdict(dict)
+    for (rater_id, image_id, block, criterion_id), record in distinct(keyed).items():
+        ratings[rater_id, image_id, block][criterion_id] = record
+    return ratings
+
+
+def _insert(
+    context: Context, judgments: list[dict[str, Any]], answers_by_uid: dict[str, _Answers]
+) -> None:
+    """Insert the judgments, and then their answers, which need the judgments' new ids."""
+    context.insert(Judgment, judgments)
+    newest = select(Judgment.uid, Judgment.id).order_by(Judgment.id.desc()).limit(len(judgments))
+    answers = []
+    for uid, judgment_id in reversed(context.session.execute(newest).all()):
+        for criterion_id, state, value in answers_by_uid[uid].values():
+            answers.append(
+                {
+                    "judgment_id": judgment_id,
+                    "criterion_id": criterion_id,
+                    "state": state,
+                    "value": value,
+                }
             )
-            raise record.origin.error(
-                f"{record.rater!r} has already rated {record.image}, with {record.criterion} "
-                f"{shown(*before[1:]) if before else 'not scored'}, not "
-                f"{shown(record.state, record.value)}. {remedy}"
-            )
-        answers[rows.key_of[row]] = row, record.state, record.value
-    return None if old and answers == old.answers else answers
+    context.insert(Answer, answers)
 
 
 def import_ratings(context: Context, matched: Sequence[Matched], rows: Rows) -> None:
-    human = [entry for entry in matched if entry[0].kind == "human"]
+    """Store the scores in `matched` that people gave. A changed rating becomes a new revision."""
+    human = []
+    for entry in matched:
+        record, _, _ = entry
+        if record.kind == "human":
+            _check_scale(context, record)
+            human.append(entry)
     if not human:
         return
-    for record, _, _ in human:
-        _check_scale(context, record)
     rater_ids = _rater_ids(context, [record for record, _, _ in human])
-    incoming: dict[tuple[int, int, str], dict[int | None, ScoreRecord]] = defaultdict(dict)
-    keyed = (((rater_ids[r.rater], image, r.sitting.block, row), r) for r, image, row in human)
-    for (rater_id, image_id, block, row), record in distinct(keyed).items():
-        incoming[rater_id, image_id, block][row] = record
+    incoming = _group_into_ratings(human, rater_ids)
 
-    stored, now = _stored(context, rows), utcnow()
+    stored = _stored_ratings(context, rows)
+    now = utcnow()
     judgments: list[dict[str, Any]] = []
-    answers_of: dict[str, _Answers] = {}
+    answers_by_uid: dict[str, _Answers] = {}
     for (rater_id, image_id, block), records in incoming.items():
-        earlier = stored.get((rater_id, image_id), {}).values()
-        old = next((s for s in reversed(earlier) if not block or s.sitting == block), None)
+        # The rating to revise is the newest in this block or, if no block is named, of all.
+        newest_first = reversed(stored.get((rater_id, image_id), {}).values())
+        old = next(
+            (rating for rating in newest_first if not block or rating.sitting == block), None
+        )
         answers = _revise(context, old, records, rows)
         if answers is None:
             context.summary.present["ratings"] += 1
             continue
-        (context.summary.changed if old else context.summary.added)["ratings"] += 1
+        if old:
+            context.summary.changed["ratings"] += 1
+        else:
+            context.summary.added["ratings"] += 1
         sittings = [record.sitting for record in records.values()]
         first = sittings[0]
-        answers_of[uid := uuid.uuid4().hex] = answers
+        # An ordered set, since each line of a rating may repeat its comment.
+        comments = dict.fromkeys(sitting.comment for sitting in sittings if sitting.comment)
+        uid = uuid.uuid4().hex
+        answers_by_uid[uid] = answers
         judgments.append(
             {
                 "uid": uid,
                 "task": "score",
                 "rater_id": rater_id,
                 "image_id": image_id,
-                "same_as_id": context.images[first.same_as][0] if first.same_as else None,
+                "same_as_id": context.images[first.same_as].id if first.same_as else None,
                 "sitting": old.sitting if old else block,
                 "revision": old.revision + 1 if old else 1,
                 "partial": first.partial,
-                "comment": "\n".join(dict.fromkeys(s.comment for s in sittings if s.comment)),
-                "flag": next((s.flag for s in sittings if s.flag), ""),
+                "comment": "\n".join(comments),
+                "flag": next((sitting.flag for sitting in sittings if sitting.flag), ""),
                 "seconds": first.seconds,
                 "created_at": first.rated_at or now,
             }
         )
-    context.insert(Judgment, judgments)
-    newest = select(Judgment.uid, Judgment.id).order_by(Judgment.id.desc()).limit(len(judgments))
-    context.insert(
-        Answer,
-        [
-            {"judgment_id": id_, "criterion_id": row, "state": state, "value": value}
-            for uid, id_ in reversed(context.session.execute(newest).all())
-            for row, state, value in answers_of[uid].values()
-        ],
-    )
+    _insert(context, judgments, answers_by_uid)

@@ -6,8 +6,23 @@ from sqlalchemy.orm import Session
 
 from annotate_app.db.models import Reference
 from annotate_app.records import ReferenceRecord
+from annotate_app.study.importing.context import Context
 
 Wanted = list[tuple[ReferenceRecord, str | None]]  # each with the hash of its picture
+
+
+def with_hashes(
+    context: Context, references: Sequence[ReferenceRecord], what: str, name: object
+) -> Wanted:
+    """Pair each reference with the hash of its picture, or None if it has no usable one.
+
+    `what` and `name` describe an unusable picture in the import's summary.
+    """
+    wanted: Wanted = []
+    for reference in references:
+        sha256 = context.file_of(reference.path, what, name) if reference.path else None
+        wanted.append((reference, sha256))
+    return wanted
 
 
 def replace_references(
@@ -17,7 +32,10 @@ def replace_references(
     prompt_id: int,
     system_id: int | None = None,
 ) -> list[Reference]:
-    """The old ones are retired and kept, since earlier plans point at them."""
+    """Store the wanted references in place of the stored ones, and return the new ones.
+
+    The old ones are marked as retired and kept, since earlier plans point at them.
+    """
     for old in stored:
         old.retired = True
     new = [
@@ -25,13 +43,13 @@ def replace_references(
             prompt_id=prompt_id,
             system_id=system_id,
             position=position,
-            kind=one.kind,
-            title=one.title,
-            text=one.text,
+            kind=record.kind,
+            title=record.title,
+            text=record.text,
             file_sha256=sha256,
-            details=one.details,
+            details=record.details,
         )
-        for position, (one, sha256) in enumerate(wanted)
+        for position, (record, sha256) in enumerate(wanted)
     ]
     session.add_all(new)
     return new

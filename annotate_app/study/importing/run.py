@@ -1,6 +1,7 @@
 """The order of an import: inspect the files, store the records, copy the files, commit."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from sqlalchemy import select, update
 
@@ -18,48 +19,67 @@ from annotate_app.study.importing.scores import Rows, match_scores
 from annotate_app.study.importing.searches import import_searches
 from annotate_app.study.storage import image_files
 
-_Copy = tuple[Path, Path, str]  # source, target, hash
+
+class _Copy(NamedTuple):
+    """An image file that is to be copied into the study's folder."""
+
+    source: Path
+    target: Path
+    sha256: str
 
 
 def _register_files(study: StudyFolder, context: Context) -> list[_Copy]:
     """Record the usable files, and return those to copy in, which includes any that were lost."""
     stored = dict(context.session.execute(select(File.sha256, File.path)).all())
     sources = {
-        f.sha256: (p, f) for p, f in context.files.items() if isinstance(f, image_files.Inspected)
+        file.sha256: (source, file)
+        for source, file in context.files.items()
+        if isinstance(file, image_files.Inspected)
     }
-    new, copies = [], []
-    for sha256, (source, found) in sources.items():
+    new = []
+    copies = []
+    for sha256, (source, file) in sources.items():
         if sha256 in stored and (study.folder / stored[sha256]).is_file():
             continue
         if context.rules.link:
             path = str(source.resolve())
         else:
             path = image_files.stored_name(sha256, source)
-            copies.append((source, study.folder / path, sha256))
+            copies.append(_Copy(source, study.folder / path, sha256))
         if sha256 in stored:
             context.session.execute(update(File).filter_by(sha256=sha256).values(path=path))
             context.summary.changed["lost files"] += 1
         else:
-            size = dict(zip(("width", "height"), found.size, strict=True))
-            new.append({"sha256": sha256, "pixels": found.pixels, "path": path, **size})
+            width, height = file.size
+            new.append(
+                {
+                    "sha256": sha256,
+                    "pixels": file.pixels,
+                    "path": path,
+                    "width": width,
+                    "height": height,
+                }
+            )
     context.insert(File, new)
     return copies
 
 
 def _copy_all(copies: list[_Copy], progress: Progress) -> None:
+    """Copy the files into the study. If that fails or is interrupted, remove them all again."""
     try:
         for source, target, sha256 in progress(copies, "Copying images"):
             image_files.copy_in(source, target, sha256)
     except BaseException:
-        for _, target, _ in copies:
-            target.unlink(missing_ok=True)
+        for copy in copies:
+            copy.target.unlink(missing_ok=True)
         raise
 
 
-def _apply(context: Context, batch: Batch) -> None:
+def _store_records(context: Context, batch: Batch) -> None:
+    """Store each kind of record, after the kinds that it refers to."""
     for why, what in batch.skipped:
         context.summary.skip(why, what)
-    context.summary.notes += dict.fromkeys(batch.notes)
+    context.summary.notes += dict.fromkeys(batch.notes)  # each note once, in order
     if batch.protocol not in (None, context.protocol.name):
         context.better_protocol = batch.protocol
         context.summary.notes.append(
@@ -81,6 +101,10 @@ def _apply(context: Context, batch: Batch) -> None:
 def import_batch(
     study: StudyFolder, batch: Batch, rules: ImportRules, progress: Progress = no_progress
 ) -> ImportSummary:
+    """Store a batch of records in one transaction, and return what was added, changed or skipped.
+
+    A dry run does all the same checks, and then rolls back.
+    """
     with study.db.read() as session:
         known = set(session.scalars(select(File.sha256)))
     inspected = image_files.inspect_all(batch.picture_paths(), known, progress)
@@ -88,11 +112,12 @@ def import_batch(
     with study.db.write() as session:
         context = Context(session, study.protocol, rules, inspected)
         copies = _register_files(study, context)
-        _apply(context, batch)
+        _store_records(context, batch)
         if rules.dry_run:
             session.rollback()
         else:
-            if counts := +(context.summary.added + context.summary.changed):
+            counts = context.summary.added + context.summary.changed  # the sum drops zero counts
+            if counts:
                 session.add(Event(kind="imported", details=dict(counts)))
             refresh_statistics(session, "images", "judges", "judge_scores", "judgments")
             _copy_all(copies, progress)

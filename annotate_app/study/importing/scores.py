@@ -7,50 +7,66 @@ from sqlalchemy import select
 
 from annotate_app.db.models import Criterion
 from annotate_app.errors import suggest
-from annotate_app.records import NOT_SCORED, Batch, ScoreRecord, fold
+from annotate_app.records import NOT_SCORED, Batch, ImageKey, ScoreRecord, fold
 from annotate_app.study.importing.context import Context
 
-Matched = tuple[ScoreRecord, int, int | None]  # with the ids of its image and its criterion
+# These two are plain tuples, which are quicker to make, since an import may hold millions.
+Matched = tuple[ScoreRecord, int, int | None]  # a record, its image's id and its criterion's id
+StoredAnswer = tuple[int, str, float | None]  # a criterion's id, the state and the value
 
 
 class Rows:
-    """Criteria by the names that files give them: the version asked for, or else the newest."""
+    """The study's criteria, looked up by the names that files of scores give them."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
+        # The newest id of each name, by prompt id. The protocol's criteria are under None.
         self._by_prompt: dict[int | None, dict[str, int]] = defaultdict(dict)
         self.key_of: dict[int, str] = {}
-        self._versions: dict[tuple[int | None, str, int], int] = {}
-        columns = Criterion.id, Criterion.prompt_id, Criterion.key, Criterion.version
-        for id_, prompt_id, key, version in context.session.execute(
-            select(*columns).order_by(Criterion.version)
-        ):
-            self._by_prompt[prompt_id][fold(key)] = id_
-            self.key_of[id_] = key
-            self._versions[prompt_id, key, version] = id_
+        self._versions: dict[tuple[int | None, str, int], int] = {}  # by prompt id, key and version
+        query = select(Criterion.id, Criterion.prompt_id, Criterion.key, Criterion.version)
+        oldest_first = context.session.execute(query.order_by(Criterion.version))
+        for criterion_id, prompt_id, key, version in oldest_first:
+            self._by_prompt[prompt_id][fold(key)] = criterion_id
+            self.key_of[criterion_id] = key
+            self._versions[prompt_id, key, version] = criterion_id
+        # A file may also call one of the protocol's criteria by the name of its component.
         generic = self._by_prompt[None]
         for key, component in context.protocol.generic_rows.items():
             generic.setdefault(fold(component), generic[fold(key)])
 
     def find(self, record: ScoreRecord) -> int | None:
-        own = self._by_prompt[prompt_id := self._context.prompt_ids[record.image.prompt]]
+        """Return the id of a record's criterion, in the version asked for or else the newest.
+
+        An unknown criterion is refused or, with --skip-unknown, gives None.
+        """
+        prompt_id = self._context.prompt_ids[record.image.prompt]
+        of_prompt = self._by_prompt[prompt_id]
         generic = self._by_prompt[None]
         name = record.criterion
-        found = own.get(name) or generic.get(name) or own.get(fold(name)) or generic.get(fold(name))
-        if found is None:
-            near = suggest(name, {self.key_of[id_] for id_ in (*own.values(), *generic.values())})
+        criterion_id = of_prompt.get(name) or generic.get(name)
+        if criterion_id is None:  # folding is slow, so the name is first tried as written
+            criterion_id = of_prompt.get(fold(name)) or generic.get(fold(name))
+        if criterion_id is None:
+            known_ids = [*of_prompt.values(), *generic.values()]
+            near = suggest(name, {self.key_of[known_id] for known_id in known_ids})
             hint = f"{near} Use a row of prompt {record.image.prompt!r} or of the study's protocol"
             if better := self._context.better_protocol:
                 hint = f"These scores need a study started with init --protocol {better}"
             self._context.unknown(record.origin, "criterion", name, hint)
         elif record.version:
-            owner = prompt_id if found in own.values() else None
-            return self._versions.get((owner, self.key_of[found], record.version), found)
-        return found
+            owner = prompt_id if criterion_id in of_prompt.values() else None
+            key = self.key_of[criterion_id]
+            return self._versions.get((owner, key, record.version), criterion_id)
+        return criterion_id
 
 
 def match_scores(context: Context, batch: Batch, rows: Rows) -> Sequence[Matched]:
-    """An empty score is missing and matches nothing, unless it carries a flag or a comment."""
+    """Pair each score with the ids of its image and criterion, adding images that the study lacks.
+
+    An empty score is missing, and is skipped. If its line carries a flag or a comment, it is kept
+    with no criterion.
+    """
     kept: list[tuple[ScoreRecord, int | None]] = []
     for record in batch.scores:
         if not context.knows_prompt(record.image, record.origin):
@@ -62,12 +78,18 @@ def match_scores(context: Context, batch: Batch, rows: Rows) -> Sequence[Matched
             kept.append((record, None))
         else:
             context.summary.skip("empty score", record.origin)
-    keys = {key: None for r, _ in kept for key in (r.image, r.sitting.same_as) if key}
-    context.add_images(keys.items())
-    filed = {key.system for key, (_, sha256) in context.images.items() if sha256}
+    keys: dict[ImageKey, None] = {}  # an ordered set
+    for record, _ in kept:
+        keys[record.image] = None
+        if record.sitting.same_as:
+            keys[record.sitting.same_as] = None
+    context.add_images((key, None) for key in keys)
+    systems_with_files = {key.system for key, image in context.images.items() if image.sha256}
     for key in keys:
-        if not context.images[key][1]:
+        if not context.images[key].sha256:
             # A system with no files yet gets one line: its images may simply come later.
-            name = key if key.system in filed else f"all of {key.system}"
+            name = key if key.system in systems_with_files else f"all of {key.system}"
             context.summary.skip("no image file, scores kept", name)
-    return [(record, context.images[record.image][0], row) for record, row in kept]
+    return [
+        (record, context.images[record.image].id, criterion_id) for record, criterion_id in kept
+    ]

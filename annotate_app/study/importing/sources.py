@@ -18,6 +18,8 @@ from annotate_app.study.importing.run import import_batch
 
 
 def _read(study: StudyFolder, path: Path, options: ReadOptions, format_name: str | None) -> Batch:
+    """Read a path into records, letting the reader look up the study's prompts and images."""
+
     @cache
     def prompts() -> dict[str, str]:
         with study.db.read() as session:
@@ -34,6 +36,7 @@ def _read(study: StudyFolder, path: Path, options: ReadOptions, format_name: str
 
 
 def _confine(batch: Batch, root: Path) -> None:
+    """Refuse any image whose file lies outside `root`."""
     for image in batch.images:
         if not image.path.resolve().is_relative_to(root.resolve()):
             raise image.origin.error(
@@ -51,31 +54,43 @@ def import_path(
     *,
     uploaded: bool = False,
 ) -> ImportSummary:
-    """An upload is alone in its folder and, like a zip, may name no file outside it."""
-    options, rules = options or ReadOptions(), rules or ImportRules()
+    """Import a file, a folder or a zip into a study, and return what was done.
+
+    `uploaded` says that the file came through the dashboard. An upload is alone in its folder and,
+    like a zip, may name no file outside it.
+    """
+    options = options or ReadOptions()
+    rules = rules or ImportRules()
     zipped = path.suffix.lower() == ".zip" and path.is_file()
     if not (zipped or uploaded):
-        return import_batch(
-            study, _read(study, path, options, format_name), rules, options.progress
-        )
+        batch = _read(study, path, options, format_name)
+        return import_batch(study, batch, rules, options.progress)
     if rules.link:
         raise AnnotateError("--link cannot point into a zip. Unpack it, or leave --link out.")
     with TemporaryDirectory() as scratch:
-        root = Path(scratch).resolve() / (path.stem.strip(".") or "zip") if zipped else path.parent
+        if zipped:
+            folder_name = path.stem.strip(".") or "zip"
+            root = Path(scratch).resolve() / folder_name
+        else:
+            root = path.parent
 
         def as_given(text: str) -> str:
-            """Messages name the user's file, not our copy of it."""
-            text = text.replace(str(root), str(path)) if zipped else text
-            return text.replace(f"{path.parent}/", "") if uploaded else text
+            """Make a message name the user's file, and not our copy of it."""
+            if zipped:
+                text = text.replace(str(root), str(path))
+            if uploaded:
+                text = text.replace(f"{path.parent}/", "")
+            return text
 
         try:
-            batch = _read(
-                study, archives.unpack(path, root) if zipped else path, options, format_name
-            )
+            content = archives.unpack(path, root) if zipped else path
+            batch = _read(study, content, options, format_name)
             _confine(batch, root)
             summary = import_batch(study, batch, rules, options.progress)
         except AnnotateError as error:
             raise AnnotateError(as_given(str(error))) from None
     summary.notes = list(map(as_given, summary.notes))
-    summary.skipped = {why: dict.fromkeys(map(as_given, n)) for why, n in summary.skipped.items()}
+    summary.skipped = {
+        why: dict.fromkeys(map(as_given, names)) for why, names in summary.skipped.items()
+    }
     return summary
