@@ -1,4 +1,4 @@
-"""What all models share."""
+"""The base class and the column types that all tables share."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Any
@@ -8,7 +8,7 @@ from sqlalchemy.orm import DeclarativeBase, mapped_column
 
 
 def utcnow() -> datetime:
-    """The present in UTC, without a zone, as every stored time is."""
+    """Return the present time in UTC without a zone, which is how every time is stored."""
     return datetime.now(UTC).replace(tzinfo=None)
 
 
@@ -18,7 +18,9 @@ Details = Annotated[dict[str, Any], mapped_column(JSON, default=dict)]
 
 
 class Base(DeclarativeBase):
-    """No foreign key cascades: deleting a row that another depends on is an error.
+    """The base class of every table.
+
+    No foreign key cascades: deleting a row that another depends on is an error.
 
     Partial indexes give their condition for SQLite alone, since naming PostgreSQL here would load
     its dialect for every command. Migrations give it for both.

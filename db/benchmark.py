@@ -1,16 +1,17 @@
-"""What is rated: prompts, their criteria and references, systems, images and judges' scores."""
+"""Tables of what is rated: prompts, criteria, references, systems, images and judges' scores."""
 
 from sqlalchemy import CheckConstraint, ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from annotate_app.db.base import Base, Created, Details, Id
 
+# Check constraints, shared by every table that holds a score.
 ANSWER_STATES = "state IN ('scored', 'not_applicable', 'cant_tell')"
 VALUE_WHEN_SCORED = "(state = 'scored') = (value IS NOT NULL)"
 
 
 class ProtocolVersion(Base):
-    """The protocol as the study last saw it, with every earlier form."""
+    """One row is the protocol as the study saw it at one time. The newest row is in force."""
 
     __tablename__ = "protocol_versions"
 
@@ -20,7 +21,7 @@ class ProtocolVersion(Base):
 
 
 class StudyIdentity(Base):
-    """One row. Its random id keeps two studies' cookies and exports apart."""
+    """The only row is the study's random id, which keeps two studies' cookies and exports apart."""
 
     __tablename__ = "study_identity"
 
@@ -28,7 +29,7 @@ class StudyIdentity(Base):
 
 
 class File(Base):
-    """An image file, addressed by the hash of its bytes."""
+    """One row is an image file, addressed by the hash of its bytes."""
 
     __tablename__ = "files"
 
@@ -40,6 +41,8 @@ class File(Base):
 
 
 class Prompt(Base):
+    """One row is a prompt: a request for an image. Users know it by its `key`."""
+
     __tablename__ = "prompts"
     __table_args__ = (CheckConstraint("split IN ('audit', 'train')", name="split"),)
 
@@ -53,7 +56,11 @@ class Prompt(Base):
 
 
 class Criterion(Base):
-    """One version of one row. Generic rows belong to no prompt."""
+    """One row is one version of a criterion: something on which an image is scored.
+
+    A generic criterion comes from the protocol, and belongs to no prompt. Rewording a criterion
+    adds a version, so each answer stays with the words that the rater saw.
+    """
 
     __tablename__ = "criteria"
     __table_args__ = (
@@ -82,7 +89,10 @@ class Criterion(Base):
 
 
 class System(Base):
-    """A name only: generator, phase and search mode live in study.yaml."""
+    """One row is a system whose images are rated.
+
+    It holds the name only. The generator, phase and search mode are in study.yaml.
+    """
 
     __tablename__ = "systems"
 
@@ -91,7 +101,10 @@ class System(Base):
 
 
 class Reference(Base):
-    """A picture or passage: the benchmark's own, or retrieved by `system_id`."""
+    """One row is a picture or a passage that belongs to a prompt.
+
+    It is the benchmark's own if `system_id` is None. Otherwise that system retrieved it.
+    """
 
     __tablename__ = "prompt_references"
     __table_args__ = (CheckConstraint("kind IN ('picture', 'passage')", name="kind"),)
@@ -109,7 +122,7 @@ class Reference(Base):
 
 
 class Image(Base):
-    """One sample of one system for one prompt. It can have scores and no file."""
+    """One row is one sample of one system for one prompt. It can have scores and no file."""
 
     __tablename__ = "images"
     __table_args__ = (UniqueConstraint("prompt_id", "system_id", "sample"),)
@@ -123,7 +136,7 @@ class Image(Base):
 
 
 class Judge(Base):
-    """A judge with no fixed scale has neither `low` nor `high`."""
+    """One row is an automated judge. A judge with no fixed scale has neither `low` nor `high`."""
 
     __tablename__ = "judges"
 
@@ -135,6 +148,8 @@ class Judge(Base):
 
 
 class JudgeScore(Base):
+    """One row is one judge's score of one image on one criterion."""
+
     __tablename__ = "judge_scores"
     __table_args__ = (
         CheckConstraint(ANSWER_STATES, name="state"),
@@ -150,7 +165,7 @@ class JudgeScore(Base):
 
 
 class JudgeFailure(Base):
-    """A judge was asked and gave no usable answer."""
+    """One row says that a judge was asked about an image and gave no usable answer."""
 
     __tablename__ = "judge_failures"
 

@@ -1,4 +1,4 @@
-"""What the owner sets and decides."""
+"""Tables of what the owner sets and decides: crowds, gold answers and rulings."""
 
 from sqlalchemy import JSON, CheckConstraint, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
@@ -8,22 +8,24 @@ from annotate_app.db.benchmark import ANSWER_STATES, VALUE_WHEN_SCORED
 
 
 class Crowd(Base):
-    """An open link. Each worker who comes through it becomes a rater."""
+    """One row is a crowd's open link. Each worker who comes through it becomes a rater."""
 
     __tablename__ = "crowds"
 
     id: Mapped[Id]
     token_hash: Mapped[str] = mapped_column(unique=True)
-    places: Mapped[int]
+    places: Mapped[int]  # how many workers may join; these are not a slot's places
     quota: Mapped[int | None]  # blocks per worker
     consent: Mapped[str]
-    code: Mapped[str]
+    code: Mapped[str]  # the completion code, shown to a worker who has finished
     languages: Mapped[list[str]] = mapped_column(JSON)
     closed: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[Created]
 
 
 class GoldAnswer(Base):
+    """One row is the owner's answer for one image on one criterion, to train or test raters."""
+
     __tablename__ = "gold_answers"
     __table_args__ = (
         CheckConstraint("use IN ('practice', 'qualification', 'gold')", name="use"),
@@ -40,7 +42,10 @@ class GoldAnswer(Base):
 
 
 class Adjudication(Base):
-    """A ruling on a disputed row or, with no criterion, on a flag. Append-only."""
+    """One row is the owner's ruling on an image's disputed criterion or, with none, on its flag.
+
+    The table is append-only, and the newest ruling on a case is the one that stands.
+    """
 
     __tablename__ = "adjudications"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import URL, Engine, create_engine, event, inspect, make_url, text
+from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, text
 from sqlalchemy.orm import Session, sessionmaker
 
 _WRITE_LOCK_KEY = 0x616E6E6F  # any constant: PostgreSQL scopes advisory locks to the database
@@ -13,6 +13,7 @@ _BUSY_MS = 30_000
 
 
 def _prepare_sqlite(connection: Any, _record: Any) -> None:
+    """Set up a new SQLite connection to wait for locks, enforce foreign keys and lose no commit."""
     connection.isolation_level = None  # transactions begin in `_sessions`, not in the driver
     for pragma in (
         f"busy_timeout={_BUSY_MS}",
@@ -23,23 +24,36 @@ def _prepare_sqlite(connection: Any, _record: Any) -> None:
         connection.execute(f"PRAGMA {pragma}")
 
 
-def _sessions(engine: Engine, first: str | None, **options: Any) -> sessionmaker[Session]:
-    """Each transaction starts with `first`. A listener on the engine would slow every statement."""
-    make = sessionmaker(engine, **options)
-    if first:
-        event.listen(make, "after_begin", lambda _s, _t, own: own.exec_driver_sql(first))
-    return make
+def _sessions(engine: Engine, first_statement: str | None, **options: Any) -> sessionmaker[Session]:
+    """Return a maker of sessions whose transactions each start with `first_statement`.
+
+    The listener is on the sessions, because one on the engine would slow every statement.
+    """
+    make_session = sessionmaker(engine, **options)
+    if first_statement:
+
+        @event.listens_for(make_session, "after_begin")
+        def begin(_session: Session, _transaction: object, connection: Connection) -> None:
+            connection.exec_driver_sql(first_statement)
+
+    return make_session
 
 
 def refresh_statistics(session: Session, *tables: str) -> None:
-    """After many new rows. PostgreSQL gets to it only some time after the commit, and until then
-    plans as if they were few, which can make a query of a second take hours."""
+    """Update PostgreSQL's statistics on these tables. Call it after adding many rows.
+
+    By itself, PostgreSQL does so only some time after the commit. Until then it plans as if the
+    rows were few, which can make a query of a second take hours. On SQLite this does nothing.
+    """
     if session.get_bind().dialect.name == "postgresql":
         session.execute(text(f"ANALYZE {', '.join(tables)}"))
 
 
 class Database:
-    """Readers see one snapshot. Writers take turns, across threads and processes."""
+    """A study's database, which gives out transactions.
+
+    A reader sees one snapshot. Writers take turns, across threads and processes.
+    """
 
     def __init__(self, url: str | URL) -> None:
         url = make_url(url)
@@ -50,32 +64,38 @@ class Database:
         self._turn = threading.Lock()  # a fair queue; SQLite's own wait is a sleep-and-retry
         if self.is_sqlite:
             event.listen(self.engine, "connect", _prepare_sqlite)
-            self._reader, lock = _sessions(self.engine, "BEGIN"), "BEGIN IMMEDIATE"
+            self._reader = _sessions(self.engine, "BEGIN")
+            take_write_lock = "BEGIN IMMEDIATE"
         else:
             snapshot = self.engine.execution_options(isolation_level="REPEATABLE READ")
             self._reader = _sessions(snapshot, None)
-            lock = f"SELECT pg_advisory_xact_lock({_WRITE_LOCK_KEY})"
-        self._writer = _sessions(self.engine, lock, expire_on_commit=False)
+            take_write_lock = f"SELECT pg_advisory_xact_lock({_WRITE_LOCK_KEY})"
+        self._writer = _sessions(self.engine, take_write_lock, expire_on_commit=False)
 
     @contextmanager
     def read(self) -> Iterator[Session]:
+        """Open a transaction for reading, which sees one snapshot of the database."""
         with self._reader() as session:
             yield session
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        """One transaction: committed on leaving, rolled back on an exception."""
+        """Open a transaction for writing, once no other writer has one.
+
+        It is committed on leaving the `with` block, and rolled back on an exception.
+        """
         with self._turn, self._writer.begin() as session:
             session.connection()  # takes the lock now, not at the first statement
             yield session
 
     def revision(self) -> str | None:
-        """The migration that the schema stands at; None for an empty database."""
+        """Return the last migration that was applied, or None for an empty database."""
         with self.engine.connect() as connection:
             if not inspect(connection).has_table("alembic_version"):
                 return None
-            found = connection.scalar(text("SELECT version_num FROM alembic_version"))
-            return None if found is None else str(found)
+            version = connection.scalar(text("SELECT version_num FROM alembic_version"))
+            return None if version is None else str(version)
 
     def close(self) -> None:
+        """Close the connections that are kept for reuse."""
         self.engine.dispose()

@@ -1,4 +1,4 @@
-"""Conditions that several queries must agree on."""
+"""SQL conditions that several queries must agree on."""
 
 from sqlalchemy import ColumnElement, exists, literal_column
 from sqlalchemy.orm import Mapped, aliased
@@ -7,17 +7,21 @@ from annotate_app.db.models import Invite, Judgment
 
 
 def has_link(rater_id: int | Mapped[int]) -> ColumnElement[bool]:
-    """One that is not revoked."""
+    """Return the condition that a rater has a link which is not revoked."""
     return exists().where(Invite.rater_id == rater_id, Invite.revoked_at.is_(None))
 
 
 def is_flagged() -> ColumnElement[bool]:
-    """Written out as in the partial index, which a bound parameter would not match."""
+    """Return the condition that a judgment has a flag.
+
+    The empty string is written out as in the partial index, which a bound parameter would not
+    match.
+    """
     return Judgment.flag != literal_column("''")
 
 
 def is_latest() -> ColumnElement[bool]:
-    """No later revision of this judgment exists."""
+    """Return the condition that a judgment of an image has no later revision."""
     later = aliased(Judgment)
     return ~exists().where(
         later.image_id == Judgment.image_id,
@@ -29,6 +33,9 @@ def is_latest() -> ColumnElement[bool]:
 
 
 def is_latest_of_item() -> ColumnElement[bool]:
-    """The same for a judgment made on the page, which may have no image."""
+    """Return the condition that a judgment made on the rating page has no later revision.
+
+    Unlike `is_latest`, this also works for an item that shows no image.
+    """
     later = aliased(Judgment)
     return ~exists().where(later.item_id == Judgment.item_id, later.revision > Judgment.revision)

@@ -1,4 +1,9 @@
-"""Who rates what, and what they answered."""
+"""Tables of who rates what, and of what they answered.
+
+A plan has waves of slots, one slot for each sampled prompt. A slot has a place for each rater that
+it needs. A rater who takes a place gets a block, which has one item for each screen. What the rater
+submits for an item is a judgment, which has one answer for each row on the screen.
+"""
 
 from datetime import datetime
 from typing import Any
@@ -11,6 +16,8 @@ from annotate_app.db.benchmark import ANSWER_STATES, VALUE_WHEN_SCORED
 
 
 class Rater(Base):
+    """One row is a rater, real or simulated, who was invited or whose ratings were imported."""
+
     __tablename__ = "raters"
 
     id: Mapped[Id]
@@ -26,7 +33,7 @@ class Rater(Base):
 
 
 class Invite(Base):
-    """The hash of a link's token. One with no rater is the owner's."""
+    """One row is a link for a rater or, with no rater, for the owner. Its token is hashed."""
 
     __tablename__ = "invites"
 
@@ -38,6 +45,11 @@ class Invite(Base):
 
 
 class Plan(Base):
+    """One row is a plan: a sample of prompts to rate for one task.
+
+    A task has at most one plan that is not replaced. The plan's waves and looks are in `settings`.
+    """
+
     __tablename__ = "plans"
     __table_args__ = (
         CheckConstraint("status IN ('active', 'closed', 'replaced')", name="status"),
@@ -57,7 +69,10 @@ class Plan(Base):
 
 
 class Event(Base):
-    """An owner's decision or a change of plan. Append-only."""
+    """One row records an owner's decision, a change of plan or a rater's consent.
+
+    The table is append-only.
+    """
 
     __tablename__ = "events"
 
@@ -70,9 +85,10 @@ class Event(Base):
 
 
 class Slot(Base):
-    """A sampled prompt, with the images and references frozen for it.
+    """One row is a slot: a sampled prompt in one wave of a plan, with its screens and references.
 
-    Systems added to a running plan get their own `wave` of slots, with their comparators.
+    Both are frozen when the prompt is drawn. Systems added to a running plan get their own `wave`
+    of slots, together with the systems that they are compared with.
     """
 
     __tablename__ = "slots"
@@ -91,9 +107,10 @@ class Slot(Base):
 
 
 class Block(Base):
-    """One prompt for one rater, with the references and criteria that they were shown.
+    """One row is a block: one prompt for one rater, with the references and criteria shown.
 
-    Its `purpose` is `plan`, or else it tests the rater and has no slot.
+    If its `purpose` is `plan`, it was made to fill a place of a slot. Otherwise it trains or tests
+    the rater (`practice`, `qualification`, `gold` or `repeat`) and has no slot.
     """
 
     __tablename__ = "blocks"
@@ -117,10 +134,13 @@ class Block(Base):
 
 
 class Place(Base):
-    """One of a slot's K places. They are made with the plan, so a slot cannot be over-filled.
+    """One row is a place: room in a slot for one rater's block.
 
-    `free_at` is when another rater may take the place: long ago while it is empty, the end of the
-    lease while it is held, and never once its block is complete or its plan has ended.
+    A slot's places are all made with it, so a slot cannot be over-filled.
+
+    `free_at` is when another rater may take the place. It is long ago while the place is empty, and
+    the end of the lease while it is held. It is None, which means never, once the place's block is
+    complete or its plan has ended.
     """
 
     __tablename__ = "places"
@@ -145,10 +165,11 @@ class Place(Base):
 
 
 class Item(Base):
-    """One screen of a block. The rater's browser knows it only by its random token.
+    """One row is an item: one screen of a block.
 
-    Scoring names an image, side by side two, retrieval review an image and a reference, and
-    checklist validation neither.
+    The rater's browser knows it only by its random token. A scoring item names an image, a side by
+    side item two images, and a retrieval review item an image and a reference. A checklist
+    validation item names neither.
     """
 
     __tablename__ = "items"
@@ -165,11 +186,13 @@ class Item(Base):
 
 
 class Judgment(Base):
-    """One revision of what a rater said on one screen. Triggers keep it append-only.
+    """One row is a judgment: one revision of what a rater submitted for one item, or an import.
 
-    Revisions of one rating share the rater, the image and the `sitting`, which names the block.
-    An identical image of another system gets a copy, whose `same_as_id` is the image shown.
-    In a block that tests the rater, `task` is the block's purpose.
+    Triggers keep the table append-only, so a correction is a new revision. Revisions of one rating
+    share the rater, the image and the `sitting`, which names the block.
+
+    An identical image of another system gets a copy, whose `same_as_id` is the image shown. In a
+    block that tests the rater, `task` is the block's purpose.
     """
 
     __tablename__ = "judgments"
@@ -195,9 +218,10 @@ class Judgment(Base):
 
 
 class Answer(Base):
-    """One row of a judgment. A row that was not scored has no answer. Append-only.
+    """One row is an answer: what a judgment says on one row of the screen.
 
-    Scoring answers a criterion. Other tasks ask a named `question`, of a criterion or of the item.
+    A row of the screen that was not scored has no answer. Scoring answers a criterion. Other tasks
+    ask a named `question`, about a criterion or about the item. The table is append-only.
     """
 
     __tablename__ = "answers"

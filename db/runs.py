@@ -1,4 +1,4 @@
-"""How images, judge scores and retrievals were made here, and what their searches returned."""
+"""Tables of how images, judge scores and retrievals were made here, and of searches' replies."""
 
 from typing import Any
 
@@ -9,7 +9,10 @@ from annotate_app.db.base import Base, Created, Details, Id
 
 
 class Run(Base):
-    """The settings under which a step fills one system or judge, however often it is resumed."""
+    """One row is a run: the settings under which a step fills one system or judge.
+
+    A run that is resumed keeps its row.
+    """
 
     __tablename__ = "runs"
     __table_args__ = (UniqueConstraint("step", "name"),)
@@ -22,7 +25,10 @@ class Run(Base):
 
 
 class RunFailure(Base):
-    """Why an image or a trajectory is missing. It goes when a later try succeeds."""
+    """One row says why a run made no image or trajectory for a prompt.
+
+    It is deleted when a later try succeeds.
+    """
 
     __tablename__ = "run_failures"
 
@@ -33,7 +39,10 @@ class RunFailure(Base):
 
 
 class Trajectory(Base):
-    """What a system's reasoner did with a prompt. What it kept is among the references."""
+    """One row is what a system's reasoner did with one prompt.
+
+    The pictures and passages that it kept are among the references.
+    """
 
     __tablename__ = "trajectories"
 
@@ -48,7 +57,7 @@ class Trajectory(Base):
 
 
 class Recording(Base):
-    """The outcome of one search or download, under the hash of its request."""
+    """One row is the outcome of one search or download, under the hash of its request."""
 
     __tablename__ = "recordings"
 
