@@ -1,1 +1,1 @@
-"""A study and what is done to it: importing, planning, assigning and recording."""
+"""A study and what is done to it: importing, planning, rating and reading the results."""

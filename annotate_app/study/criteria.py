@@ -1,4 +1,4 @@
-"""Versions of the rows that raters score."""
+"""Versions of the criteria that raters score, and of the protocol that defines the generic ones."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -12,6 +12,8 @@ from annotate_app.protocol import OVERALL, Protocol
 
 
 class Wording(NamedTuple):
+    """What a criterion says, without its version or position."""
+
     key: str
     kind: str
     label: str
@@ -19,19 +21,25 @@ class Wording(NamedTuple):
 
 
 def wording(criteria: Iterable[Criterion]) -> list[Wording]:
-    current = sorted((c for c in criteria if c.status == "current"), key=lambda c: c.position)
-    return [Wording(c.key, c.kind, c.label, c.text) for c in current]
+    """Return the wording of the current criteria among these, in the order that they are shown."""
+    current = [row for row in criteria if row.status == "current"]
+    current.sort(key=lambda row: row.position)
+    return [Wording(row.key, row.kind, row.label, row.text) for row in current]
 
 
 def revise(
     session: Session, prompt_id: int | None, stored: Sequence[Criterion], wanted: Sequence[Wording]
 ) -> list[Criterion]:
-    """Make `wanted` the current rows, and return the versions added. No text is overwritten."""
+    """Make `wanted` the current criteria of a prompt, and return the versions that this added.
+
+    No text is overwritten: a reworded criterion gets a new version, and one that is no longer
+    wanted is marked as dropped. With no `prompt_id`, this revises the generic criteria.
+    """
     current = {row.key: row for row in stored if row.status == "current"}
     added = []
     for position, new in enumerate(wanted):
         old = current.pop(new.key, None)
-        if old and (old.kind, old.label, old.text) == new[1:]:
+        if old and (old.kind, old.label, old.text) == (new.kind, new.label, new.text):
             old.position = position
             continue
         if old:
@@ -53,20 +61,22 @@ def revise(
 
 
 def _stored_protocol(session: Session) -> Protocol | None:
+    """Return the protocol as the study last recorded it, or None for a new study."""
     newest = select(ProtocolVersion.content).order_by(ProtocolVersion.id.desc()).limit(1)
     content = session.scalar(newest)
     return None if content is None else Protocol.model_validate(content)
 
 
 def is_stored(session: Session, protocol: Protocol) -> bool:
+    """Say whether the study has recorded this protocol last, with its components in this order."""
     stored = _stored_protocol(session)
     return stored == protocol and list(stored.components) == list(protocol.components)
 
 
 def _refuse_losses(session: Session, old: Protocol, new: Protocol) -> None:
-    if not any(
-        session.scalar(select(exists().select_from(t))) for t in (Answer, JudgeScore, Block)
-    ):
+    """Refuse a new scale or a removed component once the study holds scores or blocks."""
+    tables = (Answer, JudgeScore, Block)
+    if not any(session.scalar(select(exists().select_from(table))) for table in tables):
         return
     if old.scale != new.scale:
         raise AnnotateError(
@@ -84,7 +94,10 @@ def _refuse_losses(session: Session, old: Protocol, new: Protocol) -> None:
 
 
 def store_protocol(session: Session, protocol: Protocol) -> None:
-    """Record an edited protocol. Reworded rows get new versions; old answers stay with the old."""
+    """Record a new or edited protocol, and revise the generic criteria to match it.
+
+    Reworded criteria get new versions. Old answers stay with the old versions.
+    """
     if old := _stored_protocol(session):
         _refuse_losses(session, old, protocol)
     wanted = [

@@ -20,11 +20,12 @@ from annotate_app.study.storage import migrate
 
 DATABASE_FILE = "study.db"
 URL_VARIABLE = "ANNOTATE_DATABASE_URL"
-_REMEMBERED = 2000
+_MAX_REMEMBERED = 2000  # values in a study's cache
 _Value = TypeVar("_Value")
 
 
 def connect(folder: Path, url: str | None) -> Database:
+    """Open the database at `url`, or with no URL the SQLite file in the study's folder."""
     try:
         return Database(url or URL.create("sqlite", database=str(folder / DATABASE_FILE)))
     except ArgumentError:
@@ -38,7 +39,17 @@ def connect(folder: Path, url: str | None) -> Database:
 
 
 class StudyFolder:
-    """An open study. Opening migrates its database and records any edit to its protocol."""
+    """An open study, with its settings, protocol and database.
+
+    Opening migrates its database and records any edit to its protocol.
+
+    Attributes:
+        folder: The study's folder, as an absolute path.
+        settings: The content of study.yaml.
+        protocol: The scale and the rows on which images are scored.
+        db: The database, from which to start a transaction.
+        uid: The random id that tells this study from any other.
+    """
 
     def __init__(self, folder: str | Path, *, _new: bool = False) -> None:
         self.folder = Path(folder).absolute()
@@ -56,7 +67,7 @@ class StudyFolder:
                 f"{folder}: {DATABASE_FILE} is missing. Restore it, or set {URL_VARIABLE} if "
                 "the study lives in PostgreSQL."
             )
-        self._memory: dict[Hashable, object] = {}
+        self._cache: dict[Hashable, object] = {}
         self.db = connect(self.folder, url)
         try:
             self.uid = self._prepare(_new)
@@ -65,6 +76,7 @@ class StudyFolder:
             raise
 
     def _prepare(self, new: bool) -> str:
+        """Bring the database's schema and protocol up to date, and return the study's id."""
         if new and self.db.revision():
             raise AnnotateError("That database already holds a study. Give each study its own.")
         migrate.migrate(self.db, self.folder)
@@ -73,14 +85,20 @@ class StudyFolder:
             if uid and criteria.is_stored(session, self.protocol):
                 return str(uid)
         with self.db.write() as session:
-            if not (uid := session.scalar(select(StudyIdentity.uid))):
-                session.add(StudyIdentity(uid=(uid := secrets.token_hex(4))))
+            uid = session.scalar(select(StudyIdentity.uid))  # another process may have set it
+            if not uid:
+                uid = secrets.token_hex(4)
+                session.add(StudyIdentity(uid=uid))
             criteria.store_protocol(session, self.protocol)
         return str(uid)
 
     @classmethod
     def create(cls, folder: str | Path, protocol: str = "searchgen") -> Self:
-        """Start a study. A protocol file is copied in, so that the folder can be moved."""
+        """Make a new study in `folder`, and return it open.
+
+        `protocol` is a built-in protocol's name or a file's path. A file is copied in, so that the
+        folder can be moved.
+        """
         folder = Path(folder)
         source = protocols.locate(protocol)
         protocols.load(source)
@@ -89,7 +107,8 @@ class StudyFolder:
         folder.mkdir(parents=True, exist_ok=True)
         name = source.stem
         if source not in protocols.built_in().values():
-            target = folder / (name := "protocol.yaml")
+            name = "protocol.yaml"
+            target = folder / name
             if not target.exists():
                 shutil.copyfile(source, target)
             elif target.read_bytes() != source.read_bytes():
@@ -105,22 +124,29 @@ class StudyFolder:
         return study
 
     def remembered(self, key: Hashable, make: Callable[[], _Value]) -> _Value:
-        """A small cache, for what cannot change while the study is open."""
-        if (value := self._memory.get(key)) is None:
-            if len(self._memory) >= _REMEMBERED:
-                self._memory.clear()
-            value = self._memory[key] = make()
+        """Return the value cached under `key`, calling `make` for it if there is none.
+
+        The cache is small, and is only for values that cannot change while the study is open.
+        """
+        value = self._cache.get(key)
+        if value is None:
+            if len(self._cache) >= _MAX_REMEMBERED:
+                self._cache.clear()
+            value = make()
+            self._cache[key] = value
         return cast(_Value, value)
 
     def reload_settings(self) -> None:
-        """For a server, under which study.yaml may be edited."""
+        """Read study.yaml again, since the owner may edit it while a server runs."""
         self.settings = settings.load(self.folder)
 
     @property
     def title(self) -> str:
+        """Return the title in study.yaml, or else the folder's name."""
         return self.settings.title or self.folder.resolve().name
 
     def close(self) -> None:
+        """Close the study's connections to its database."""
         self.db.close()
 
     def __enter__(self) -> Self:

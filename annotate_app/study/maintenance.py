@@ -19,11 +19,14 @@ from annotate_app.study import settings
 from annotate_app.study.folder import DATABASE_FILE, StudyFolder, connect
 from annotate_app.study.storage import migrate
 
-_BATCH = 10_000
+_BATCH = 10_000  # rows copied at a time
 
 
 def _copy_tables(source: Session, target: Database, progress: Progress) -> None:
-    """Into an empty database, as one transaction whose row counts are compared before it commits."""
+    """Copy every table into an empty database.
+
+    The copy is one transaction, and row counts are compared before it commits.
+    """
     with target.write() as session:
         for table in progress(Base.metadata.sorted_tables, "Copying tables"):
             rows = source.connection().execute(select(table).execution_options(yield_per=_BATCH))
@@ -33,14 +36,18 @@ def _copy_tables(source: Session, target: Database, progress: Progress) -> None:
             if session.scalar(counted) != source.scalar(counted):
                 raise AnnotateError(f"The copy of {table.name} is incomplete. Nothing was changed.")
             if not target.is_sqlite and table.autoincrement_column is not None:
+                # The rows came with their ids, so PostgreSQL must be told which id comes next.
                 sequence = func.pg_get_serial_sequence(table.name, "id")
-                newest = select(func.coalesce(func.max(table.c.id), 0) + 1).scalar_subquery()
-                session.execute(select(func.setval(sequence, newest, False)))
+                next_id = select(func.coalesce(func.max(table.c.id), 0) + 1).scalar_subquery()
+                session.execute(select(func.setval(sequence, next_id, False)))
         refresh_statistics(session, *Base.metadata.tables)
 
 
 def move(study: StudyFolder, url: str, progress: Progress = no_progress) -> Path:
-    """From SQLite to an empty PostgreSQL database. Returns where the old file now lies."""
+    """Move a study from SQLite to an empty PostgreSQL database.
+
+    Returns the path at which the old SQLite file is kept.
+    """
     if not study.db.is_sqlite:
         raise AnnotateError("The study is already in PostgreSQL.")
     with closing(connect(study.folder, url)) as target:
@@ -48,10 +55,8 @@ def move(study: StudyFolder, url: str, progress: Progress = no_progress) -> Path
             raise AnnotateError("--to takes a URL like postgresql://user:password@host/name.")
         migrate.migrate(target, study.folder)
         with target.read() as session:
-            if any(
-                session.scalar(select(exists().select_from(t)))
-                for t in Base.metadata.tables.values()
-            ):
+            tables = Base.metadata.tables.values()
+            if any(session.scalar(select(exists().select_from(table))) for table in tables):
                 raise AnnotateError("That database already holds a study. Give each study its own.")
         with study.db.write() as source:
             _copy_tables(source, target, progress)
@@ -74,6 +79,7 @@ def move(study: StudyFolder, url: str, progress: Progress = no_progress) -> Path
 
 
 def _snapshot(study: StudyFolder, folder: Path, progress: Progress) -> None:
+    """Write a consistent copy of the study's database into `folder`, as a SQLite file."""
     if study.db.is_sqlite:
         migrate.back_up(study.db, folder / Path(DATABASE_FILE).stem)
         return
@@ -84,9 +90,10 @@ def _snapshot(study: StudyFolder, folder: Path, progress: Progress) -> None:
 
 
 def backup(study: StudyFolder, out: Path, progress: Progress = no_progress) -> list[str]:
-    """A whole study in a new folder, on SQLite whatever the original uses, while raters go on.
+    """Copy a whole study into a new folder, and return the image files that could not be copied.
 
-    Returns the image files that could not be copied. Linked images stay where they are.
+    Raters can go on working meanwhile. The copy is on SQLite, whatever the original uses. Linked
+    images stay where they are.
     """
     if out.exists() and any(out.iterdir()):
         raise AnnotateError(f"{out} is not empty. Name a new folder for the backup.")
@@ -94,11 +101,12 @@ def backup(study: StudyFolder, out: Path, progress: Progress = no_progress) -> l
         (draft / "images").mkdir(parents=True)
         _snapshot(study, draft, progress)
         shutil.copyfile(study.folder / settings.FILE_NAME, draft / settings.FILE_NAME)
-        changes: dict[str, str | None] = (
-            {"database_url": None} if study.settings.database_url else {}
-        )
-        if (own := study.folder / study.settings.protocol).is_file():
-            shutil.copyfile(own, draft / "protocol.yaml")
+        changes: dict[str, str | None] = {}
+        if study.settings.database_url:
+            changes["database_url"] = None
+        protocol_file = study.folder / study.settings.protocol
+        if protocol_file.is_file():
+            shutil.copyfile(protocol_file, draft / "protocol.yaml")
             changes["protocol"] = "protocol.yaml"
         settings.update(draft, (), changes)
         with closing(sqlite3.connect(draft / DATABASE_FILE)) as copy:
@@ -108,7 +116,7 @@ def backup(study: StudyFolder, out: Path, progress: Progress = no_progress) -> l
                 if not Path(path).is_absolute()
             ]
         missing = [path for path in paths if not (study.folder / path).is_file()]
-        for path in progress(sorted({*paths} - {*missing}), "Copying images"):
+        for path in progress(sorted(set(paths) - set(missing)), "Copying images"):
             (draft / path).parent.mkdir(exist_ok=True)
             shutil.copyfile(study.folder / path, draft / path)
     return missing
@@ -116,12 +124,15 @@ def backup(study: StudyFolder, out: Path, progress: Progress = no_progress) -> l
 
 @dataclass
 class Checked:
+    """What `check` read, and the problems that it found."""
+
     judgments: int = 0
     files: int = 0
     problems: list[str] = field(default_factory=list)
 
 
 def _database_problems(study: StudyFolder, session: Session) -> list[str]:
+    """Describe any damage to the database, and any rows that contradict each other."""
     problems = []
     if study.db.is_sqlite:  # PostgreSQL has no such check built in, and never relaxes its keys
         problems += [
@@ -137,7 +148,7 @@ def _database_problems(study: StudyFolder, session: Session) -> list[str]:
     unanswered = exists().where(
         Item.block_id == Block.id, ~exists().where(Judgment.item_id == Item.id)
     )
-    rules = {
+    contradictions = {
         "finished block lacks a judgment": select(Block.id).where(
             Block.completed_at.is_not(None), unanswered
         ),
@@ -150,27 +161,27 @@ def _database_problems(study: StudyFolder, session: Session) -> list[str]:
             ~exists().where(Answer.judgment_id == Judgment.id),
         ),
     }
-    for rule, query in rules.items():
-        if number := session.scalar(select(func.count()).select_from(query.subquery())):
-            problems.append(f"database: {count(number, 'time')}, a {rule}")
+    for description, query in contradictions.items():
+        number = session.scalar(select(func.count()).select_from(query.subquery()))
+        if number:
+            problems.append(f"database: {count(number, 'time')}, a {description}")
     return problems
 
 
 def check(study: StudyFolder, progress: Progress = no_progress) -> Checked:
-    """Reads everything and changes nothing."""
+    """Check the database and every image file for damage, changing nothing."""
     with study.db.read() as session:
-        found = Checked(
-            session.scalar(select(func.count(Judgment.id))) or 0,
-            0,
-            _database_problems(study, session),
+        checked = Checked(
+            judgments=session.scalar(select(func.count(Judgment.id))) or 0,
+            problems=_database_problems(study, session),
         )
         files = session.execute(select(File.path, File.sha256).order_by(File.path)).all()
     for path, sha256 in progress(files, "Checking images"):
-        found.files += 1
+        checked.files += 1
         try:
             with (study.folder / path).open("rb") as stream:
                 if hashlib.file_digest(stream, "sha256").hexdigest() != sha256:
-                    found.problems.append(f"changed image: {path}")
+                    checked.problems.append(f"changed image: {path}")
         except OSError:
-            found.problems.append(f"missing image: {path}")
-    return found
+            checked.problems.append(f"missing image: {path}")
+    return checked

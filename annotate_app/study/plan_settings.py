@@ -1,4 +1,4 @@
-"""A plan's stored settings."""
+"""A plan's settings, as they are stored in its `settings` column."""
 
 from typing import Literal
 
@@ -11,12 +11,14 @@ from annotate_app.db.models import Plan
 
 
 class PlannedLook(BaseModel):
+    """A point at which verdicts are decided: when the wave's first `prompts` prompts are rated."""
+
     prompts: int
-    alpha: float
+    alpha: float  # the level of significance at this look
 
 
 class Wave(BaseModel):
-    """Systems that are rated together, in the same blocks."""
+    """Systems that are rated together, in the same blocks, with what is to be tested on them."""
 
     systems: list[str]
     contrasts: list[Pair]
@@ -26,33 +28,42 @@ class Wave(BaseModel):
     exploratory_from: int | None = None  # the number of the first look for which that holds
     late_contrasts: list[Pair] = Field(default_factory=list)  # named after rating began
     late_boundaries: list[Boundary] = Field(default_factory=list)
-    newest_image: int = 0  # its id when prompts were last drawn
+    newest_image: int = 0  # the highest image id when prompts were last drawn
 
     @property
     def prompts(self) -> int:
+        """Return the number of prompts in the wave, which is the size of its last look."""
         return self.looks[-1].prompts if self.looks else 0
 
     def mark_exploratory(self, why: str, from_look: int | None = None) -> None:
-        """By default from the last look on. An earlier mark stands."""
+        """Mark the wave's verdicts as exploratory from a look on, by default from the last.
+
+        Looks are numbered from 1. If the wave is already marked, the earlier mark stands.
+        """
         if not self.exploratory:
-            self.exploratory, self.exploratory_from = why, from_look or len(self.looks)
+            self.exploratory = why
+            self.exploratory_from = from_look or len(self.looks)
 
 
 class Design(BaseModel):
+    """All the settings of one plan."""
+
     seed: int
-    raters: int
+    raters: int  # places in each slot
     split: Literal["audit", "train"]
     references: Literal["benchmark", "pooled"]
     margin: float
     epsilon: float
-    rule: str
+    rule: str  # how the contrasts were chosen
     waves: list[Wave]
     known_systems: list[str]  # any other was imported later, and an extension offers to add it
 
 
 def current_plan(session: Session, task: str = "score") -> Plan | None:
+    """Return the task's active or closed plan, or None if it has none."""
     return session.scalar(select(Plan).where(Plan.task == task, Plan.status != "replaced"))
 
 
 def design_of(plan: Plan) -> Design:
+    """Return a copy of the plan's stored settings."""
     return Design.model_validate(plan.settings)

@@ -1,4 +1,4 @@
-"""study.yaml, which the owner may edit."""
+"""The settings in study.yaml, which the owner may edit."""
 
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,14 @@ FILE_NAME = "study.yaml"
 
 
 class JudgeInfo(StrictModel):
+    """What study.yaml says about one judge."""
+
     family: str | None = None
 
 
 class QualitySettings(StrictModel):
+    """How often raters are tested, and how close their answers must be."""
+
     gold_every: int = Field(default=10, ge=1)  # blocks, while unseen gold remains
     repeat_every: int = Field(default=0, ge=0)  # blocks; 0 for no repeats
     pass_mark: float = Field(default=0.7, ge=0, le=1)  # share of rows that must be close enough
@@ -24,6 +28,8 @@ class QualitySettings(StrictModel):
 
 
 class Settings(StrictModel):
+    """The whole of study.yaml."""
+
     protocol: str = "searchgen"
     title: str = ""
     systems: dict[str, SystemSettings] = Field(default_factory=dict)
@@ -39,18 +45,25 @@ class Settings(StrictModel):
     @field_validator("systems", "judges", mode="before")
     @classmethod
     def _may_be_blank(cls, value: Any) -> Any:
+        """Read a section with nothing under it as an empty one."""
         return value or {}
 
 
 def load(folder: Path) -> Settings:
+    """Read and validate the study.yaml in `folder`."""
     path = folder / FILE_NAME
     return yamlfile.validate(Settings, yamlfile.read(path), path)
 
 
 def update(folder: Path, section: tuple[str, ...], values: dict[str, Any]) -> Settings:
-    """Set `values` under a section, keeping the owner's comments and order."""
+    """Set `values` under a section of study.yaml, and return the new settings.
+
+    `section` is a path of keys, such as `("systems", "base")`, and is empty for the top level. The
+    owner's comments and order are kept.
+    """
     path = folder / FILE_NAME
-    document = node = yamlfile.read(path) or {}
+    document = yamlfile.read(path) or {}
+    node = document
     for name in section:
         key = next((key for key in node if str(key) == name), name)  # YAML reads 500 as a number
         node[key] = node.get(key) or {}

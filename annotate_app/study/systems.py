@@ -1,4 +1,4 @@
-"""Saying what a system or a judge is."""
+"""Describing a system in study.yaml."""
 
 from typing import Any
 
@@ -11,24 +11,27 @@ from annotate_app.study.folder import StudyFolder
 
 
 def describe_system(study: StudyFolder, name: str, values: dict[str, Any]) -> list[str]:
-    """Write to study.yaml, and return notes on names that the study does not know yet."""
+    """Write a system's description to study.yaml, and return a note on each unknown name in it."""
     study.settings = settings.update(study.folder, ("systems", name), values)
     with study.db.read() as session:
         systems = session.scalars(select(System.name)).all()
-        judges = session.scalars(select(Judge.name)).all()
-    judges = [*judges, *(judge.family for judge in study.settings.judges.values() if judge.family)]
-    notes = (
-        [] if name in systems else [f"No images of {name!r} are imported. {suggest(name, systems)}"]
-    )
-    return notes + [
-        f"No judge or family is called {judge!r}. {suggest(judge, judges)}"
-        for judge in values.get("trained_against", ())
-        if judge not in judges
-    ]
+        judges = list(session.scalars(select(Judge.name)))
+    families = [judge.family for judge in study.settings.judges.values() if judge.family]
+    judge_names = judges + families
+    notes = []
+    if name not in systems:
+        notes.append(f"No images of {name!r} are imported. {suggest(name, systems)}")
+    for judge in values.get("trained_against", ()):
+        if judge not in judge_names:
+            notes.append(f"No judge or family is called {judge!r}. {suggest(judge, judge_names)}")
+    return notes
 
 
 def ensure_described(study: StudyFolder, name: str, values: dict[str, Any]) -> None:
-    """Safe from several processes at once, which take turns by the database's write lock."""
+    """Write a system's description to study.yaml, unless the file already says the same.
+
+    Several processes may call this at once: they take turns by the database's write lock.
+    """
     with study.db.write():
         study.reload_settings()
         known = study.settings.systems.get(name)

@@ -1,6 +1,6 @@
 """Extending a plan, or closing it early. Each change is recorded, and the report tells of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import exists, select, update
 from sqlalchemy.orm import Session
@@ -12,17 +12,20 @@ from annotate_app.study.folder import StudyFolder
 from annotate_app.study.plan_settings import Design, PlannedLook, Wave, current_plan, design_of
 from annotate_app.study.plans import create, progress, sampling
 from annotate_app.study.plans.create import PlanRequest, PlanSummary
+from annotate_app.study.plans.progress import SlotProgress
 
-_SAW_PROVISIONAL = "saw_provisional"
+_SAW_PROVISIONAL = "saw_provisional"  # a kind of event
 
 
 def _require_plan(session: Session, task: str, flag: str) -> Plan:
+    """Return the task's current plan, or refuse `flag` because there is none."""
     if plan := current_plan(session, task):
         return plan
     raise AnnotateError(f"There is no plan yet. Make one by leaving out {flag}.")
 
 
 def _refuse_new_settings(design: Design, request: PlanRequest) -> None:
+    """Refuse an extension that asks to change a setting which the plan has fixed."""
     fixed = design.model_dump() | {"looks": len(design.waves[0].looks)}
     for name in ("raters", "looks", "split", "references", "seed"):
         if getattr(request, name) not in (None, fixed[name]):
@@ -31,100 +34,153 @@ def _refuse_new_settings(design: Design, request: PlanRequest) -> None:
             )
 
 
-def _add_contrasts(design: Design, wanted: Wave, request: PlanRequest, begun: set[int]) -> None:
-    """File each new contrast under a wave that rates both its systems, or else in a new wave."""
-    fresh = Wave(systems=[], contrasts=[])
-    planned = {system for wave in design.waves for system in wave.systems}
+def _planned_systems(design: Design) -> set[str]:
+    """Return the systems that any wave of the plan rates."""
+    systems: set[str] = set()
+    for wave in design.waves:
+        systems.update(wave.systems)
+    return systems
+
+
+def _wave_that_rates(design: Design, systems: Iterable[str]) -> int | None:
+    """Return the index of the first wave that rates all these systems, or None if none does."""
+    needed = set(systems)
+    for index, wave in enumerate(design.waves):
+        if needed <= set(wave.systems):
+            return index
+    return None
+
+
+def _add_contrasts(
+    design: Design, wanted: Wave, request: PlanRequest, begun_waves: set[int]
+) -> None:
+    """Add each new contrast and boundary to a wave that rates its systems, or else to a new wave.
+
+    One that joins a wave in which a block is already finished is also recorded as late.
+    """
+    new_wave = Wave(systems=[], contrasts=[])
+    new_wave_systems = set(request.systems) - _planned_systems(design)
     for pair in wanted.contrasts:
         if any(pair in wave.contrasts for wave in design.waves):
             continue
-        homes = (i for i, wave in enumerate(design.waves) if set(pair) <= set(wave.systems))
-        if (home := next(homes, None)) is None:
-            fresh.contrasts.append(pair)
+        index = _wave_that_rates(design, pair)
+        if index is None:
+            new_wave.contrasts.append(pair)
+            new_wave_systems.update(pair)
         elif request.compare:
-            design.waves[home].contrasts.append(pair)
-            if home in begun:
-                design.waves[home].late_contrasts.append(pair)
-    needed = {system for pair in fresh.contrasts for system in pair} | {*request.systems} - planned
-    for boundary in wanted.boundaries if request.boundary else ():
-        homes = (i for i, wave in enumerate(design.waves) if set(boundary) <= set(wave.systems))
-        if (home := next(homes, None)) is None:
-            needed |= set(boundary)
-        elif boundary not in design.waves[home].boundaries:
-            design.waves[home].boundaries.append(boundary)
-            design.waves[home].late_boundaries += [boundary] * (home in begun)
-    fresh.systems = [name for name in wanted.systems if name in needed]
-    fresh.boundaries = [boundary for boundary in wanted.boundaries if needed >= set(boundary)]
-    if fresh.systems:
-        design.waves.append(fresh)
+            design.waves[index].contrasts.append(pair)
+            if index in begun_waves:
+                design.waves[index].late_contrasts.append(pair)
+    if request.boundary:
+        for boundary in wanted.boundaries:
+            index = _wave_that_rates(design, boundary)
+            if index is None:
+                new_wave_systems.update(boundary)
+            elif boundary not in design.waves[index].boundaries:
+                design.waves[index].boundaries.append(boundary)
+                if index in begun_waves:
+                    design.waves[index].late_boundaries.append(boundary)
+    new_wave.systems = [name for name in wanted.systems if name in new_wave_systems]
+    new_wave.boundaries = [
+        boundary for boundary in wanted.boundaries if set(boundary) <= new_wave_systems
+    ]
+    if new_wave.systems:
+        design.waves.append(new_wave)
 
 
 def _move_looks(wave: Wave, size: int, reached: Sequence[PlannedLook]) -> None:
-    """Looks already taken stay, and the rest are spread over the longer sample."""
+    """Spread the looks that are not yet reached over a longer sample of `size` prompts.
+
+    Looks that are reached stay where they are. If all are, one exploratory look is added.
+    """
     if len(reached) == len(wave.looks):
         wave.looks.append(PlannedLook(prompts=size, alpha=wave.looks[-1].alpha))
         wave.mark_exploratory("the plan was extended past its last look")
         return
     start = reached[-1].prompts if reached else 0
-    ahead = wave.looks[len(reached) :]
-    for look, more in zip(ahead, look_sizes(size - start, len(ahead)), strict=True):
-        look.prompts = start + more
+    looks_ahead = wave.looks[len(reached) :]
+    offsets = look_sizes(size - start, len(looks_ahead))
+    for look, offset in zip(looks_ahead, offsets, strict=True):
+        look.prompts = start + offset
+
+
+def _reopen(
+    session: Session, plan: Plan, design: Design, slots_by_wave: dict[int, list[SlotProgress]]
+) -> None:
+    """Offer a closed plan's unfilled places again, and mark its unfinished waves as exploratory."""
+    unfilled = update(Place).where(Place.plan_id == plan.id, Place.block_id.is_(None))
+    session.execute(unfilled.values(free_at=sampling.EMPTY))
+    plan.status = "active"
+    for index, slots in slots_by_wave.items():
+        if not all(slot.settled for slot in slots):
+            why = "the plan was reopened after its last look"
+            design.waves[index].mark_exploratory(why, from_look=1)
 
 
 def extend_plan(study: StudyFolder, request: PlanRequest) -> PlanSummary:
-    """More prompts in the same order (`prompts` is the new total), or systems added since."""
+    """Add prompts, contrasts or newly imported systems to the plan, and reopen it if it is closed.
+
+    New prompts continue the same seeded order, and `request.prompts` is the new total. With no
+    total given and nothing else to change, the number of prompts is doubled.
+    """
     create.check_request(study, request)
     with study.db.write() as session:
         plan = _require_plan(session, request.task, "--extend")
-        design = design_of(plan)
+        design = design_of(plan)  # a copy: the stored design stays as it is until `create.finish`
         _refuse_new_settings(design, request)
-        slots = progress.slot_progress(session, plan)
-        begun = {index for index, wave in slots.items() if any(s.finished for s in wave)}
-        wanted = create.wave_for(study, session, request)[0]
-        if not (request.compare or request.systems):
-            new = set(wanted.systems) - set(design.known_systems)
-            wanted.contrasts = [pair for pair in wanted.contrasts if new & set(pair)]
-        if wanted.contrasts or request.systems or request.boundary:
-            _add_contrasts(design, wanted, request, begun)
-        design.known_systems = sorted(
-            {*design.known_systems, *(s for w in design.waves for s in w.systems)}
-        )
-        reopened = plan.status == "closed"
-        if reopened:
-            unfilled = update(Place).where(Place.plan_id == plan.id, Place.block_id.is_(None))
-            session.execute(unfilled.values(free_at=sampling.EMPTY))
-            plan.status = "active"
-            for index, old in slots.items():
-                if not all(slot.settled for slot in old):
-                    why = "the plan was reopened after its last look"
-                    design.waves[index].mark_exploratory(why, from_look=1)
+        slots_by_wave = progress.slot_progress(session, plan)
+        begun_waves = set()
+        for index, slots in slots_by_wave.items():
+            if any(slot.finished for slot in slots):
+                begun_waves.add(index)
 
-        now = design.waves[0].prompts
-        total = request.prompts or (now if reopened or design != design_of(plan) else 2 * now)
+        wanted, _ = create.wave_for(study, session, request)
+        if not (request.compare or request.systems):
+            new_systems = set(wanted.systems) - set(design.known_systems)
+            wanted.contrasts = [pair for pair in wanted.contrasts if new_systems & set(pair)]
+        if wanted.contrasts or request.systems or request.boundary:
+            _add_contrasts(design, wanted, request, begun_waves)
+        design.known_systems = sorted(set(design.known_systems) | _planned_systems(design))
+        was_closed = plan.status == "closed"
+        if was_closed:
+            _reopen(session, plan, design, slots_by_wave)
+
+        old_total = design.waves[0].prompts
+        if request.prompts:
+            new_total = request.prompts
+        elif was_closed or design != design_of(plan):
+            new_total = old_total
+        else:
+            new_total = 2 * old_total
+
         summary = PlanSummary(request.task, design)
         for index, wave in enumerate(design.waves):
-            size = create.draw(study, session, plan, summary, index, total)
-            if not wave.looks:
-                wave.looks = create.spread_looks(
-                    size, min(len(design.waves[0].looks), max(LOOK_ALPHAS))
-                )
+            size = create.draw(study, session, plan, summary, index, new_total)
+            if not wave.looks:  # a new wave
+                number_of_looks = min(len(design.waves[0].looks), max(LOOK_ALPHAS))
+                wave.looks = create.spread_looks(size, number_of_looks)
             elif size > wave.prompts:
-                _move_looks(wave, size, progress.looks_reached(wave, slots[index]))
-        if design == design_of(plan) and not reopened:
+                _move_looks(wave, size, progress.looks_reached(wave, slots_by_wave[index]))
+        if design == design_of(plan) and not was_closed:
             raise AnnotateError(
-                f"Nothing to add: the plan has {count(now, 'prompt')} of the {summary.available:,} "
-                "that can be rated. With --extend, --prompts is the new total."
+                f"Nothing to add: the plan has {count(old_total, 'prompt')} of the "
+                f"{summary.available:,} that can be rated. "
+                "With --extend, --prompts is the new total."
             )
         return create.finish(session, plan, summary, request, "extended")
 
 
 def _saw_provisional(session: Session, plan: Plan) -> bool:
+    """Say whether the owner has seen this plan's gains ahead of a look."""
     seen = exists().where(Event.plan_id == plan.id, Event.kind == _SAW_PROVISIONAL)
     return bool(session.scalar(select(seen)))
 
 
 def note_provisional_seen(study: StudyFolder) -> None:
-    """Record that the owner saw people's gains ahead of a look: closing then is exploratory."""
+    """Record that the owner saw people's gains ahead of a look.
+
+    Closing the plan early after that makes its verdicts exploratory.
+    """
     with study.db.write() as session:
         plan = current_plan(session)
         if plan and plan.status == "active" and not _saw_provisional(session, plan):
@@ -132,12 +188,13 @@ def note_provisional_seen(study: StudyFolder) -> None:
 
 
 def closing_would_be_exploratory(study: StudyFolder) -> bool:
+    """Say whether closing the scoring plan now would make its verdicts exploratory."""
     with study.db.read() as session:
         plan = current_plan(session)
         if not (plan and plan.status == "active" and _saw_provisional(session, plan)):
             return False
-        waves = progress.slot_progress(session, plan).values()
-    return not all(slot.settled for slots in waves for slot in slots)
+        waves = progress.slot_progress(session, plan)
+    return not all(slot.settled for slot in progress.all_slots(waves))
 
 
 def close_plan(study: StudyFolder, task: str = "score") -> Design:
@@ -146,10 +203,11 @@ def close_plan(study: StudyFolder, task: str = "score") -> Design:
         plan = _require_plan(session, task, "--close")
         if plan.status == "closed":
             raise AnnotateError("The plan is already closed. Reopen it with --extend.")
-        design, slots = design_of(plan), progress.slot_progress(session, plan)
+        design = design_of(plan)
+        slots_by_wave = progress.slot_progress(session, plan)
         if _saw_provisional(session, plan):
             for index, wave in enumerate(design.waves):
-                if not all(slot.settled for slot in slots[index]):
+                if not all(slot.settled for slot in slots_by_wave[index]):
                     wave.mark_exploratory("the plan was closed after provisional figures were seen")
         create.end_plan(session, plan, "closed")
         plan.settings = design.model_dump(mode="json")

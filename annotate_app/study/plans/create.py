@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from statistics import fmean
 from typing import Literal
 
@@ -19,13 +20,16 @@ from annotate_app.study.tasks import TASKS, task_named
 
 DEFAULT_PROMPTS = 200
 DEFAULT_RATERS = 2
-MAX_POINTS = 11  # that a row of buttons and keys can hold
+MAX_POINTS = 11  # the most points of a scale that a row of buttons and keys can hold
 MAX_RATERS = 100
 
 
 @dataclass(frozen=True)
 class PlanRequest:
-    """Whatever is left unset takes its default, or keeps its value in an extension."""
+    """What the owner asks of a new or extended plan: the options of the `plan` command.
+
+    Whatever is left unset takes its default, or keeps its value in an extension.
+    """
 
     task: str = "score"
     prompts: int | None = None
@@ -42,6 +46,8 @@ class PlanRequest:
 
 @dataclass
 class PlanSummary:
+    """What a new or extended plan holds, and how much work it will be."""
+
     task: str
     design: Design
     available: int = 0  # prompts that could have been drawn
@@ -54,19 +60,21 @@ class PlanSummary:
 
 
 def systems_with_images(session: Session) -> list[str]:
-    """In the order they were imported."""
+    """Return the names of the systems that have an image file, in the order they were imported."""
     has_file = exists().where(Image.system_id == System.id, Image.file_sha256.is_not(None))
     return list(session.scalars(select(System.name).where(has_file).order_by(System.id)))
 
 
 def check_request(study: StudyFolder, request: PlanRequest) -> None:
+    """Refuse a request whose options are out of range or do not suit its task."""
     task = task_named(request.task)
-    scoring_only = (request.looks or 1) > 1 or request.boundary
-    if (request.task != "score" and scoring_only) or (request.compare and not task.compares):
+    needs_scoring = (request.looks or 1) > 1 or bool(request.boundary)
+    if (needs_scoring and request.task != "score") or (request.compare and not task.compares):
         raise AnnotateError(
             "--looks and --boundary are for scoring, and --compare for scoring and side by side."
         )
-    if request.task == "score" and (points := study.protocol.scale.size) > MAX_POINTS:
+    points = study.protocol.scale.size
+    if request.task == "score" and points > MAX_POINTS:
         raise AnnotateError(
             f"The protocol's scale has {points} points, and the rating page takes at most "
             f"{MAX_POINTS}. Give the scale a larger step."
@@ -75,12 +83,17 @@ def check_request(study: StudyFolder, request: PlanRequest) -> None:
         raise AnnotateError("--prompts must be at least 1.")
     if request.raters is not None and not 1 <= request.raters <= MAX_RATERS:
         raise AnnotateError(f"--raters must be between 1 and {MAX_RATERS}.")
-    if request.looks not in (None, *LOOK_ALPHAS):
+    if request.looks is not None and request.looks not in LOOK_ALPHAS:
         raise AnnotateError("--looks must be 1, 2 or 3.")
 
 
 def wave_for(study: StudyFolder, session: Session, request: PlanRequest) -> tuple[Wave, str]:
-    known, task = systems_with_images(session), TASKS[request.task]
+    """Choose the systems, contrasts and boundaries that a request asks for.
+
+    Returns them as a wave with no looks yet, and the rule by which the contrasts were chosen.
+    """
+    known = systems_with_images(session)
+    task = TASKS[request.task]
     if not task.needs_images:
         return Wave(systems=[], contrasts=[]), ""
     if not known:
@@ -88,35 +101,54 @@ def wave_for(study: StudyFolder, session: Session, request: PlanRequest) -> tupl
             "The study has no images to rate. Bring some in with: annotate-app import"
         )
     check_systems(request.systems, known, "--systems")
-    named = [system for pair in request.compare for system in pair] + list(request.boundary or ())
     chosen = [name for name in known if name in request.systems or not request.systems]
-    if left_out := [name for name in named if name in known and name not in chosen]:
+    named = list(chain.from_iterable(request.compare))
+    if request.boundary:
+        named.extend(request.boundary)
+    left_out = [name for name in named if name in known and name not in chosen]
+    if left_out:
         raise AnnotateError(f"{listing(left_out)} cannot be compared unless --systems includes it.")
     if task.reveals and not request.systems:
         searched = set(session.scalars(select(System.name).join(Reference).distinct()))
-        chosen = [name for name in chosen if name in searched] or chosen
+        if searched.intersection(chosen):
+            chosen = [name for name in chosen if name in searched]
     if not task.compares:
         return Wave(systems=chosen, contrasts=[]), ""
+
     contrasts, rule = choose_contrasts(chosen, study.settings.systems, request.compare)
     if contrasts and not request.systems:
-        wanted = {*named, *(system for pair in contrasts for system in pair)}
-        chosen = [name for name in chosen if name in wanted]
+        compared = set(named) | set(chain.from_iterable(contrasts))
+        chosen = [name for name in chosen if name in compared]
     boundaries = choose_boundaries(chosen, study.settings.systems, request.boundary)
-    scored = request.task == "score"
-    return Wave(systems=chosen, contrasts=contrasts, boundaries=boundaries * scored), rule
+    if request.task != "score":
+        boundaries = []
+    return Wave(systems=chosen, contrasts=contrasts, boundaries=boundaries), rule
 
 
 def spread_looks(prompts: int, number: int) -> list[PlannedLook]:
+    """Spread `number` looks over a sample, each with its level of significance."""
     if prompts < number:
         raise AnnotateError(f"{number} looks need at least {number} prompts. Lower --looks.")
     sizes = zip(look_sizes(prompts, number), LOOK_ALPHAS[number], strict=True)
     return [PlannedLook(prompts=size, alpha=alpha) for size, alpha in sizes]
 
 
+def _shows_newer_image(pool: Sequence[sampling.Candidate], newest_image: int) -> bool:
+    """Say whether any candidate shows an image that was imported after `newest_image`."""
+    for candidate in pool:
+        for screen in candidate.screens:
+            if screen.image_id and screen.image_id > newest_image:
+                return True
+    return False
+
+
 def draw(
     study: StudyFolder, session: Session, plan: Plan, summary: PlanSummary, index: int, wanted: int
 ) -> int:
-    """Bring a wave up to `wanted` prompts, as far as there are any. Returns its new size."""
+    """Add prompts to wave `index` until it has `wanted` or none is left, and return its new size.
+
+    This also updates `summary`, and the wave in its design.
+    """
     design = summary.design
     wave = design.waves[index]
     taken = set(session.scalars(select(Slot.prompt_id).filter_by(plan_id=plan.id, wave=index)))
@@ -126,25 +158,26 @@ def draw(
             f"No prompt of the {design.split} split can be drawn, for lack of "
             f"{TASKS[plan.task].lacking}. Import more, or choose other systems."
         )
-    drawn = [one for one in pool if one.prompt_id not in taken][: max(0, wanted - len(taken))]
+    not_taken = [candidate for candidate in pool if candidate.prompt_id not in taken]
+    missing = max(0, wanted - len(taken))
+    drawn = not_taken[:missing]
     if drawn:
-        newest = session.scalar(select(func.max(Image.id))) or 0
-        if taken and any(
-            s.image_id and s.image_id > wave.newest_image for c in pool for s in c.screens
-        ):
+        newest_image = session.scalar(select(func.max(Image.id))) or 0
+        if taken and _shows_newer_image(pool, wave.newest_image):
             wave.mark_exploratory("prompts were imported after the sample was begun", from_look=1)
-        wave.newest_image = newest
-    carried = sampling.add_slots(session, plan, index, len(taken), drawn, design.raters)
-    summary.carried_over += carried
-    if carried:
+        wave.newest_image = newest_image
+    carried_over = sampling.add_slots(session, plan, index, len(taken), drawn, design.raters)
+    summary.carried_over += carried_over
+    if carried_over:
         wave.mark_exploratory("the plan was made after some of its ratings", from_look=1)
     summary.available = max(summary.available, len(pool))
-    rows = fmean(one.rows for one in pool)
-    summary.seconds_per_item = progress.SECONDS_TO_LOOK + progress.SECONDS_PER_ROW * rows
+    mean_rows = fmean(candidate.rows for candidate in pool)
+    summary.seconds_per_item = progress.SECONDS_TO_LOOK + progress.SECONDS_PER_ROW * mean_rows
     return len(taken) + len(drawn)
 
 
 def _verdict_notes(design: Design) -> list[str]:
+    """Return a note on each thing in the design that limits the report's verdicts."""
     notes: list[str] = []
     if min(wave.prompts for wave in design.waves) < MIN_PROMPTS:
         notes.append(
@@ -155,23 +188,31 @@ def _verdict_notes(design: Design) -> list[str]:
         notes.append(f"The first look is too small for verdicts, which need {MIN_PROMPTS} prompts.")
     if design.raters == 1:
         notes.append("With one rater per image, agreement and inflation cannot be tested.")
-    notes += {
-        f"Verdicts are exploratory: {w.exploratory}.": 0 for w in design.waves if w.exploratory
-    }
+    for wave in design.waves:
+        note = f"Verdicts are exploratory: {wave.exploratory}."
+        if wave.exploratory and note not in notes:
+            notes.append(note)
     return notes
 
 
 def finish(
     session: Session, plan: Plan, summary: PlanSummary, request: PlanRequest, event: str
 ) -> PlanSummary:
-    design, notes = summary.design, summary.notes
+    """Store the plan's design, record `event`, and complete the summary with its work and notes.
+
+    For a dry run, the whole transaction is then rolled back.
+    """
+    design = summary.design
+    notes = summary.notes
     plan.settings = design.model_dump(mode="json")
     session.add(Event(kind=event, plan_id=plan.id, details=plan.settings))
-    slots = [slot for wave in progress.slot_progress(session, plan).values() for slot in wave]
+    slots = progress.all_slots(progress.slot_progress(session, plan))
     summary.items_left = sum(slot.items_left for slot in slots)
-    summary.items_per_prompt = sum(s.size * s.places for s in slots) / design.waves[0].prompts
+    all_items = sum(slot.size * slot.places for slot in slots)
+    summary.items_per_prompt = all_items / design.waves[0].prompts
     if pace := progress.measured_pace(session, plan.task):
-        summary.seconds_per_item, summary.pace_is_measured = pace, True
+        summary.seconds_per_item = pace
+        summary.pace_is_measured = True
 
     in_split = session.scalar(select(func.count()).where(Prompt.split == design.split)) or 0
     if in_split > summary.available:
@@ -189,7 +230,10 @@ def finish(
 
 
 def end_plan(session: Session, plan: Plan, status: str) -> None:
-    """Hand out nothing more. Unfinished blocks lose their places and keep their judgments."""
+    """Stop handing out the plan's work, and give the plan its final status.
+
+    Unfinished blocks lose their places and keep their judgments.
+    """
     unfinished = update(Place).where(Place.plan_id == plan.id, Place.free_at.is_not(None))
     session.execute(unfinished.values(rater_id=None, block_id=None, free_at=None))
     plan.status = status
@@ -197,15 +241,20 @@ def end_plan(session: Session, plan: Plan, status: str) -> None:
 
 
 def make_plan(study: StudyFolder, request: PlanRequest, *, replace: bool = False) -> PlanSummary:
+    """Draw a sample of prompts and store it as the task's plan.
+
+    A plan that exists is ended if `replace` is true. Otherwise the request is refused.
+    """
     check_request(study, request)
     with study.db.write() as session:
-        if old := current_plan(session, request.task):
+        old_plan = current_plan(session, request.task)
+        if old_plan:
             if not replace:
                 raise AnnotateError(
                     "The study already has a plan. Pass --extend for more prompts or systems, or "
                     "--replace for a new plan, which keeps every rating."
                 )
-            end_plan(session, old, "replaced")
+            end_plan(session, old_plan, "replaced")
         wave, rule = wave_for(study, session, request)
         design = Design(
             seed=study.settings.seed if request.seed is None else request.seed,
@@ -218,9 +267,10 @@ def make_plan(study: StudyFolder, request: PlanRequest, *, replace: bool = False
             waves=[wave],
             known_systems=systems_with_images(session),
         )
-        session.add(plan := Plan(task=request.task))
+        plan = Plan(task=request.task)
+        session.add(plan)
         session.flush()
         summary = PlanSummary(request.task, design)
         size = draw(study, session, plan, summary, 0, request.prompts or DEFAULT_PROMPTS)
         wave.looks = spread_looks(size, request.looks or 1)
-        return finish(session, plan, summary, request, "replaced" if old else "planned")
+        return finish(session, plan, summary, request, "replaced" if old_plan else "planned")

@@ -1,7 +1,8 @@
-"""How far a plan has come."""
+"""A plan's progress: finished places, reached looks, lost prompts and the raters' pace."""
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import chain
 from statistics import median
 
 from sqlalchemy import func, select
@@ -11,75 +12,100 @@ from annotate_app.db.models import Block, Item, Judgment, Place, Plan, Prompt, R
 from annotate_app.db.queries import has_link, is_flagged, is_latest_of_item
 from annotate_app.study.plan_settings import PlannedLook, Wave
 
-SECONDS_TO_LOOK, SECONDS_PER_ROW = 5, 2.5  # assumed until enough ratings are timed
-_ENOUGH_TIMED, _LATEST_BLOCKS = 20, 100
+# The pace that is assumed until enough ratings are timed.
+SECONDS_TO_LOOK = 5
+SECONDS_PER_ROW = 2.5
+
+_ENOUGH_TIMED = 20  # screens that must be timed before the measured pace is used
+_LATEST_BLOCKS = 100  # finished blocks over which the pace is measured
 
 
 def sitting_of(study_uid: str, block_id: int) -> str:
-    """A block's name in judgments and exports, unique across studies."""
+    """Return the sitting of a block: its name in judgments and exports, unique across studies."""
     return f"{study_uid}-{block_id}"
 
 
 @dataclass(slots=True)
 class SlotProgress:
+    """How far the rating of one slot has come."""
+
     id: int
-    size: int
-    loss: str | None
+    size: int  # items in each block
+    loss: str | None  # why the prompt cannot be rated
     language: str
     places: int
-    finished: int
-    leased: int
+    finished: int  # places filled by a finished block
+    leased: int  # places held by a rater whose lease has not run out
 
     @property
     def complete(self) -> bool:
+        """Say whether a finished block fills every place."""
         return self.finished >= self.places
 
     @property
     def settled(self) -> bool:
+        """Say whether the slot waits for no more work, because it is complete or lost."""
         return self.complete or self.loss is not None
 
     @property
     def items_left(self) -> int:
+        """Count the screens that are still to be rated, over all of the slot's places."""
         return 0 if self.settled else self.size * (self.places - self.finished)
 
 
 def finished_blocks(session: Session, plan: Plan) -> dict[int, dict[int, int]]:
-    """By slot, the finished blocks that fill its places, each with its rater."""
-    query = select(Place.slot_id, Block.id, Block.rater_id).join(Block, Place.block_id == Block.id)
-    found: dict[int, dict[int, int]] = defaultdict(dict)
-    for slot_id, block_id, rater_id in session.execute(
-        query.where(Place.plan_id == plan.id, Block.completed_at.is_not(None))
-    ):
-        found[slot_id][block_id] = rater_id
-    return found
+    """Return the finished blocks in the plan's places, as {slot id: {block id: rater id}}."""
+    query = (
+        select(Place.slot_id, Block.id, Block.rater_id)
+        .join(Block, Place.block_id == Block.id)
+        .where(Place.plan_id == plan.id, Block.completed_at.is_not(None))
+    )
+    by_slot: dict[int, dict[int, int]] = defaultdict(dict)
+    for slot_id, block_id, rater_id in session.execute(query):
+        by_slot[slot_id][block_id] = rater_id
+    return by_slot
 
 
-def _mark_unread(session: Session, plan: Plan, slots: list[SlotProgress]) -> None:
-    """A prompt is lost while raters are free to take it but none of them reads its language."""
-    active = select(Rater.id, Rater.tasks, Rater.languages)
-    active = active.where(has_link(Rater.id), ~Rater.excluded)
-    reads = {
+def _mark_language_losses(session: Session, plan: Plan, slots: list[SlotProgress]) -> None:
+    """Mark a prompt as lost while raters are free to take it but none of them reads its language.
+
+    The mark is not stored, so it goes away when a rater who reads the language is invited.
+    """
+    active_raters = select(Rater.id, Rater.tasks, Rater.languages).where(
+        has_link(Rater.id), ~Rater.excluded
+    )
+    languages_by_rater = {
         rater_id: languages
-        for rater_id, tasks, languages in session.execute(active)
+        for rater_id, tasks, languages in session.execute(active_raters)
         if not tasks or plan.task in tasks
     }
-    if not any(reads.values()):
+    if not any(languages_by_rater.values()):  # a rater with no languages listed reads them all
         return
-    readers = {
-        language: {rater_id for rater_id, own in reads.items() if not own or language in own}
-        for language in {slot.language for slot in slots}
-    }
+    readers: dict[str, set[int]] = {}
+    for language in {slot.language for slot in slots}:
+        readers[language] = {
+            rater_id
+            for rater_id, languages in languages_by_rater.items()
+            if not languages or language in languages
+        }
     waiting = (slot for slot in slots if not slot.settled and not slot.leased)
-    doubtful = [slot for slot in waiting if len(readers[slot.language]) <= slot.finished]
-    finished = finished_blocks(session, plan) if any(slot.finished for slot in doubtful) else {}
-    for slot in doubtful:
-        done = set(finished.get(slot.id, {}).values())
-        if readers[slot.language] <= done and not reads.keys() <= done:
+    at_risk = [slot for slot in waiting if len(readers[slot.language]) <= slot.finished]
+    finished = finished_blocks(session, plan) if any(slot.finished for slot in at_risk) else {}
+    for slot in at_risk:
+        have_rated = set(finished.get(slot.id, {}).values())
+        no_reader_is_left = readers[slot.language] <= have_rated
+        no_rater_is_left = languages_by_rater.keys() <= have_rated
+        if no_reader_is_left and not no_rater_is_left:
             slot.loss = f"no rater is left who reads its language, {slot.language}"
 
 
+def all_slots(waves: dict[int, list[SlotProgress]]) -> list[SlotProgress]:
+    """Return the slots of every wave as one list."""
+    return list(chain.from_iterable(waves.values()))
+
+
 def slot_progress(session: Session, plan: Plan) -> dict[int, list[SlotProgress]]:
-    """Each wave's prompts, in the plan's order."""
+    """Return the progress of every slot, by wave and in the plan's order."""
     is_leased = Block.completed_at.is_(None) & (Place.free_at > utcnow())
     places = (
         select(
@@ -100,43 +126,58 @@ def slot_progress(session: Session, plan: Plan) -> dict[int, list[SlotProgress]]
         .order_by(Slot.wave, Slot.position)
     )
     waves: dict[int, list[SlotProgress]] = defaultdict(list)
-    for wave, *about in session.execute(query).all():
-        waves[wave].append(SlotProgress(*about))
-    _mark_unread(session, plan, [slot for slots in waves.values() for slot in slots])
+    for wave, *slot_fields in session.execute(query).all():
+        waves[wave].append(SlotProgress(*slot_fields))
+    _mark_language_losses(session, plan, all_slots(waves))
     return dict(waves)
 
 
 def looks_reached(wave: Wave, slots: list[SlotProgress]) -> list[PlannedLook]:
-    """A look is reached when every prompt of its prefix is complete or lost."""
-    prefix = next((index for index, slot in enumerate(slots) if not slot.settled), len(slots))
-    return [look for look in wave.looks if look.prompts <= prefix]
+    """Return the wave's looks that are reached.
+
+    A look at N prompts is reached when each of the first N slots is complete or lost.
+    """
+    unsettled = (index for index, slot in enumerate(slots) if not slot.settled)
+    settled_from_start = next(unsettled, len(slots))
+    return [look for look in wave.looks if look.prompts <= settled_from_start]
 
 
 def losses(session: Session, plan: Plan, waves: dict[int, list[SlotProgress]]) -> dict[str, str]:
-    """Prompts with an image that could not be rated, and why."""
-    # Found first, in one pass, since reaching each judgment from the plan takes ten times as long.
-    flags = select(Judgment.item_id, Judgment.flag).where(is_flagged(), is_latest_of_item())
-    few = flags.cte().prefix_with("MATERIALIZED")
+    """Return the reason for each prompt with an image that could not be rated, by prompt key."""
+    # The flags are found first, in one pass. Reaching each judgment from the plan takes ten times
+    # as long.
+    flags = (
+        select(Judgment.item_id, Judgment.flag)
+        .where(is_flagged(), is_latest_of_item())
+        .cte()
+        .prefix_with("MATERIALIZED")
+    )
     flagged = (
-        select(Prompt.key, few.c.flag)
-        .select_from(few)
-        .join(Item, few.c.item_id == Item.id)
+        select(Prompt.key, flags.c.flag)
+        .select_from(flags)
+        .join(Item, flags.c.item_id == Item.id)
         .join(Place, Place.block_id == Item.block_id)
         .join(Slot, Place.slot_id == Slot.id)
         .join(Prompt)
         .where(Place.plan_id == plan.id)
     )
-    found = {key: f"an image was flagged as {flag}" for key, flag in session.execute(flagged)}
-    if lost := {slot.id: slot.loss for wave in waves.values() for slot in wave if slot.loss}:
-        named = select(Slot.id, Prompt.key).join(Prompt).where(Slot.plan_id == plan.id)
-        keys = dict(session.execute(named).all())
-        found |= {keys[slot_id]: why for slot_id, why in lost.items()}
-    return dict(sorted(found.items()))
+    reasons = {key: f"an image was flagged as {flag}" for key, flag in session.execute(flagged)}
+    lost_slots = {slot.id: slot.loss for slot in all_slots(waves) if slot.loss}
+    if lost_slots:
+        query = select(Slot.id, Prompt.key).join(Prompt).where(Slot.plan_id == plan.id)
+        prompt_keys = dict(session.execute(query).all())
+        for slot_id, reason in lost_slots.items():
+            reasons[prompt_keys[slot_id]] = reason
+    return dict(sorted(reasons.items()))
 
 
 def measured_pace(session: Session, task: str = "score") -> float | None:
-    """Median seconds per screen over the latest finished blocks, once enough are timed."""
-    # Found through the blocks, or a task with few ratings would search all the others' for more.
+    """Return the median seconds per screen in the latest finished blocks.
+
+    Returns None until enough screens are timed.
+    """
+    # The judgments are found through their blocks. Otherwise, for a task with few ratings, the
+    # database would search the ratings of every other task for more.
     blocks = select(Block.id).filter_by(task=task, purpose="plan").order_by(Block.id.desc())
     latest = session.scalars(blocks.where(Block.completed_at.is_not(None)).limit(_LATEST_BLOCKS))
     timed = select(Judgment.seconds).where(
@@ -145,5 +186,5 @@ def measured_pace(session: Session, task: str = "score") -> float | None:
         Judgment.revision == 1,
         Judgment.seconds > 0,
     )
-    seconds = [s for s in session.scalars(timed) if s]
-    return median(seconds) if len(seconds) >= _ENOUGH_TIMED else None
+    timings = [seconds for seconds in session.scalars(timed) if seconds]
+    return median(timings) if len(timings) >= _ENOUGH_TIMED else None

@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import zip_longest
 from typing import Literal
 
-from sqlalchemy import exists, insert, select
+from sqlalchemy import Row, exists, insert, select
 from sqlalchemy.orm import Session
 
 from annotate_app.db.models import (
@@ -30,68 +30,117 @@ from annotate_app.study.plan_settings import Design, Wave
 from annotate_app.study.tasks.base import Material, Screen, Task
 
 EMPTY = datetime(1970, 1, 1)  # the `free_at` of a place that nobody holds
-MAX_POOLED = 4
+MAX_POOLED = 4  # retrieved references shown with one prompt
 
-_Distinct = dict[object, Reference]  # by content
+# References under their content, so that equal ones count once. A picture's content is the hash of
+# its pixels, and a passage's is (title, text). The lottery reads the content as a string, so
+# another form of it would change the order in which references are shown.
+_ReferencesByContent = dict[object, Reference]
+# The same for each system that retrieved them. The benchmark's own are under None.
+_ReferencesBySystem = dict[str | None, _ReferencesByContent]
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """A prompt that can be drawn, with what its blocks would show."""
+
     prompt_id: int
     language: str
     screens: list[Screen]
     reference_ids: list[int]
     criterion_ids: list[int]
-    rows: int
+    rows: int  # how many rows need an answer on each screen
 
 
 def default_references(session: Session) -> Literal["benchmark", "pooled"]:
-    has_own = session.scalar(select(exists().where(Reference.system_id.is_(None))))
-    return "benchmark" if has_own else "pooled"
+    """Choose the benchmark's references if the study has any, or else the pooled retrievals."""
+    benchmark_has_some = session.scalar(select(exists().where(Reference.system_id.is_(None))))
+    return "benchmark" if benchmark_has_some else "pooled"
 
 
 def showable_references(
     session: Session, prompt_id: int | None = None
-) -> dict[int, dict[str | None, _Distinct]]:
-    """By prompt, then by the system that retrieved them; None for the benchmark's own."""
-    found: dict[int, dict[str | None, _Distinct]] = defaultdict(lambda: defaultdict(dict))
-    query = select(Reference, File.pixels, System.name).outerjoin(File).outerjoin(System)
-    query = query.where(~Reference.retired).order_by(Reference.position, Reference.id)
-    query = query if prompt_id is None else query.where(Reference.prompt_id == prompt_id)
+) -> dict[int, _ReferencesBySystem]:
+    """Return the references that raters can be shown, for one prompt or for all.
+
+    They are grouped by prompt, then by the system that retrieved them, with None for the
+    benchmark's own. Retired references, pictures with no file and duplicates are left out.
+    """
+    query = (
+        select(Reference, File.pixels, System.name)
+        .outerjoin(File)
+        .outerjoin(System)
+        .where(~Reference.retired)
+        .order_by(Reference.position, Reference.id)
+    )
+    if prompt_id is not None:
+        query = query.where(Reference.prompt_id == prompt_id)
+    by_prompt: dict[int, _ReferencesBySystem] = defaultdict(lambda: defaultdict(dict))
     for reference, pixels, system in session.execute(query):
-        if pixels or reference.kind == "passage":
-            content = pixels or ("" if system else reference.title, reference.text)
-            found[reference.prompt_id][system].setdefault(content, reference)
-    return found
+        content: object
+        if pixels:
+            content = pixels
+        elif reference.kind == "passage":
+            shown_title = "" if system else reference.title
+            content = (shown_title, reference.text)
+        else:
+            continue
+        by_prompt[reference.prompt_id][system].setdefault(content, reference)
+    return by_prompt
 
 
-def _pooled(by_system: dict[str | None, _Distinct], seed: int) -> list[Reference]:
-    """A few retrievals, taken in turn from each system."""
-    pool: _Distinct = {}
-    for turn in zip_longest(*(own.items() for system, own in by_system.items() if system)):
-        for content, reference in filter(None, turn):
+def _pooled_references(by_system: _ReferencesBySystem, seed: int) -> list[Reference]:
+    """Pick a few retrieved references, taking one from each system in turn."""
+    retrieved = [references.items() for system, references in by_system.items() if system]
+    pool: _ReferencesByContent = {}
+    for turn in zip_longest(*retrieved):
+        for content, reference in filter(None, turn):  # None where a system has no more
             if content not in by_system[None] and len(pool) < MAX_POOLED:
                 pool.setdefault(content, reference)
     # The order must not tell which system found which.
-    return [pool[content] for content in sorted(pool, key=lambda one: lottery(seed, str(one)))]
+    shuffled = sorted(pool, key=lambda content: lottery(seed, str(content)))
+    return [pool[content] for content in shuffled]
 
 
-def shown_references(
-    by_system: dict[str | None, _Distinct], pooled: bool, seed: int
-) -> list[Reference]:
-    return [*by_system[None].values(), *(_pooled(by_system, seed) if pooled else ())]
+def shown_references(by_system: _ReferencesBySystem, pooled: bool, seed: int) -> list[Reference]:
+    """Return the references shown with a prompt: the benchmark's, then any pooled retrievals."""
+    shown = list(by_system[None].values())
+    if pooled:
+        shown += _pooled_references(by_system, seed)
+    return shown
+
+
+def _retrieved_ids(by_system: _ReferencesBySystem) -> dict[str, list[int]]:
+    """Return the ids of the references that each system retrieved."""
+    ids = {}
+    for system, references in by_system.items():
+        if system:
+            ids[system] = [reference.id for reference in references.values()]
+    return ids
 
 
 def _drawn_samples(
     session: Session, seed: int, systems: Sequence[str]
 ) -> dict[int, dict[str, tuple[int, str]]]:
-    query = select(Prompt.id, Prompt.key, System.name, Image.sample, Image.id, File.pixels)
-    query = query.select_from(Image).join(Prompt).join(System).join(File)
-    rows = session.execute(query.where(System.name.in_(systems)))
+    """Draw one image for each prompt and system, by a seeded lottery among the system's samples.
+
+    Returns the image's id and the hash of its pixels, by prompt and then in the order of `systems`.
+    """
+    query = (
+        select(Prompt.id, Prompt.key, System.name, Image.sample, Image.id, File.pixels)
+        .select_from(Image)
+        .join(Prompt)
+        .join(System)
+        .join(File)
+        .where(System.name.in_(systems))
+    )
+
+    def draw_order(image: Row[int, str, str, str, int, str]) -> tuple[int, bytes]:
+        _, prompt_key, system, sample, _, _ = image
+        return systems.index(system), lottery(seed, prompt_key, system, sample)
+
     drawn: dict[int, dict[str, tuple[int, str]]] = defaultdict(dict)
-    for prompt_id, _, system, _, image_id, pixels in sorted(
-        rows, key=lambda row: (systems.index(row[2]), lottery(seed, *row[1:4]))
-    ):
+    for prompt_id, _, system, _, image_id, pixels in sorted(session.execute(query), key=draw_order):
         drawn[prompt_id].setdefault(system, (image_id, pixels))
     return drawn
 
@@ -99,60 +148,78 @@ def _drawn_samples(
 def candidates(
     session: Session, protocol: Protocol, task: Task, design: Design, wave: Wave
 ) -> list[Candidate]:
-    """The split's prompts that can serve the wave, in seeded order. Scores play no part."""
-    images, references = (
-        _drawn_samples(session, design.seed, wave.systems),
-        showable_references(session),
-    )
-    criteria: dict[int | None, list[Criterion]] = defaultdict(list)
-    for row in session.scalars(select(Criterion).filter_by(status="current")):
-        criteria[row.prompt_id].append(row)
-    query = select(Prompt.id, Prompt.key, Prompt.text, Prompt.tags).filter_by(split=design.split)
+    """Return the split's prompts that can serve the wave, in the order of a seeded lottery.
 
-    found = []
-    for prompt_id, _, text, tags in sorted(
-        session.execute(query), key=lambda p: lottery(design.seed, p.key)
-    ):
+    Scores play no part in the choice or in the order.
+    """
+    images = _drawn_samples(session, design.seed, wave.systems)
+    references = showable_references(session)
+    criteria: dict[int | None, list[Criterion]] = defaultdict(list)  # generic ones under None
+    for criterion in session.scalars(select(Criterion).filter_by(status="current")):
+        criteria[criterion.prompt_id].append(criterion)
+    query = select(Prompt.id, Prompt.key, Prompt.text, Prompt.tags).filter_by(split=design.split)
+    prompts = sorted(session.execute(query), key=lambda prompt: lottery(design.seed, prompt.key))
+    pooled = design.references == "pooled" and not task.reveals
+
+    drawable = []
+    for prompt_id, _, text, tags in prompts:
         by_system = references[prompt_id]
-        pooled = design.references == "pooled" and not task.reveals
         shown = shown_references(by_system, pooled, design.seed)
-        retrieved = {name: [r.id for r in own.values()] for name, own in by_system.items() if name}
-        screens = task.screens(Material(images[prompt_id], retrieved), wave)
-        frozen = task.criteria(
-            protocol, criteria[prompt_id] + criteria[None], {r.kind for r in shown}
+        screens = task.screens(Material(images[prompt_id], _retrieved_ids(by_system)), wave)
+        reference_kinds = {reference.kind for reference in shown}
+        asked = task.criteria(protocol, criteria[prompt_id] + criteria[None], reference_kinds)
+        if not screens:
+            continue
+        rows_to_answer = [row for row in task.rows(protocol, asked) if row.scale]
+        if not rows_to_answer:
+            continue
+        drawable.append(
+            Candidate(
+                prompt_id=prompt_id,
+                language=languages.of_prompt(text, tags),
+                screens=screens,
+                reference_ids=[reference.id for reference in shown],
+                criterion_ids=[criterion.id for criterion in asked],
+                rows=len(rows_to_answer),
+            )
         )
-        if screens and (rows := sum(bool(row.scale) for row in task.rows(protocol, frozen))):
-            ids = [reference.id for reference in shown], [row.id for row in frozen]
-            found.append(Candidate(prompt_id, languages.of_prompt(text, tags), screens, *ids, rows))
-    return found
+    return drawable
 
 
 def screens_of(slot: Slot) -> list[Screen]:
+    """Return the screens that were frozen for a slot."""
     return [Screen(**screen) for screen in slot.screens]
 
 
-def _content(screens: Iterable[Screen]) -> set[tuple[int | None, ...]]:
-    return {
-        (image_id, screen.other_image_id, screen.reference_id)
-        for screen in screens
-        for image_id in (screen.image_id, *screen.same_ids)
-    }
+def _things_rated(screens: Iterable[Screen]) -> set[tuple[int | None, ...]]:
+    """Return each image that the screens rate, with the other image and the reference beside it."""
+    rated: set[tuple[int | None, ...]] = set()
+    for screen in screens:
+        for image_id in [screen.image_id, *screen.same_ids]:
+            rated.add((image_id, screen.other_image_id, screen.reference_id))
+    return rated
 
 
-def _finished_blocks(session: Session, plan: Plan) -> dict[int, list[tuple[Block, Slot]]]:
+def _blocks_of_earlier_plans(session: Session, plan: Plan) -> dict[int, list[tuple[Block, Slot]]]:
+    """Return, by prompt, the finished blocks of the task's other plans, each with its slot."""
     query = (
-        select(Block, Slot).join(Slot).join(Rater).where(Block.task == plan.task, ~Rater.excluded)
+        select(Block, Slot)
+        .join(Slot)
+        .join(Rater)
+        .where(Block.task == plan.task, ~Rater.excluded)
+        .where(Slot.plan_id != plan.id, Block.completed_at.is_not(None))
+        .order_by(Block.completed_at)
     )
-    query = query.where(Slot.plan_id != plan.id, Block.completed_at.is_not(None))
-    finished = defaultdict(list)
-    for block, slot in session.execute(query.order_by(Block.completed_at)):
-        finished[slot.prompt_id].append((block, slot))
-    return finished
+    by_prompt = defaultdict(list)
+    for block, slot in session.execute(query):
+        by_prompt[slot.prompt_id].append((block, slot))
+    return by_prompt
 
 
 def _covers(block: Block, slot: Slot, candidate: Candidate) -> bool:
+    """Say whether a block showed the candidate's screens, references and criteria."""
     return (
-        _content(screens_of(slot)) >= _content(candidate.screens)
+        _things_rated(screens_of(slot)) >= _things_rated(candidate.screens)
         and block.reference_ids == candidate.reference_ids
         and block.criterion_ids == candidate.criterion_ids
     )
@@ -161,9 +228,10 @@ def _covers(block: Block, slot: Slot, candidate: Candidate) -> bool:
 def add_slots(
     session: Session, plan: Plan, wave: int, start: int, drawn: Sequence[Candidate], raters: int
 ) -> int:
-    """Give each drawn prompt its places, and return how many were filled by finished blocks.
+    """Give each drawn prompt a slot and its places, and return how many places start out filled.
 
-    A block from a replaced plan that showed the same things counts again, so no hour is paid twice.
+    A finished block from a replaced plan that showed the same things fills a place, so no hour is
+    paid twice. `start` is the position of the first new slot in its wave.
     """
     slots = [
         Slot(
@@ -180,18 +248,22 @@ def add_slots(
     ]
     session.add_all(slots)
     session.flush()
-    finished = _finished_blocks(session, plan)
-    empty: dict[str, object] = {"rater_id": None, "block_id": None, "free_at": EMPTY}
-    places = []
+
+    earlier_blocks = _blocks_of_earlier_plans(session, plan)
+    places: list[dict[str, object]] = []
+    carried_over = 0
     for slot, candidate in zip(slots, drawn, strict=True):
-        done = {
-            b.rater_id: b.id for b, old in finished[slot.prompt_id] if _covers(b, old, candidate)
-        }
-        filled: list[dict[str, object]] = [
-            {"rater_id": r, "block_id": b, "free_at": None} for r, b in done.items()
-        ]
-        holders = [*filled, *[empty] * raters][:raters]
-        places += [{"plan_id": plan.id, "slot_id": slot.id, **holder} for holder in holders]
+        block_by_rater = {}
+        for block, earlier_slot in earlier_blocks[slot.prompt_id]:
+            if _covers(block, earlier_slot, candidate):
+                block_by_rater[block.rater_id] = block.id
+        reused = list(block_by_rater.items())[:raters]
+        carried_over += len(reused)
+        in_slot = {"plan_id": plan.id, "slot_id": slot.id}
+        for rater_id, block_id in reused:
+            places.append({**in_slot, "rater_id": rater_id, "block_id": block_id, "free_at": None})
+        for _ in range(raters - len(reused)):
+            places.append({**in_slot, "rater_id": None, "block_id": None, "free_at": EMPTY})
     if places:
         session.execute(insert(Place).execution_options(render_nulls=True), places)
-    return sum(place["block_id"] is not None for place in places)
+    return carried_over
