@@ -1,9 +1,20 @@
 """The `annotate-app` command. Each command imports what it needs only when it runs."""
 
-from annotate_app.cli import export, init_import, maintenance, models, plan, raters, report, serve
+from annotate_app.cli import (
+    example,
+    export,
+    init_import,
+    maintenance,
+    models,
+    plan,
+    raters,
+    report,
+    serve,
+)
 from annotate_app.cli.common import main
 
 __all__ = [
+    "example",
     "export",
     "init_import",
     "main",
