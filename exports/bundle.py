@@ -1,11 +1,11 @@
-"""A document in every format, in one folder."""
+"""Saving a document in every format, in one folder."""
 
 from pathlib import Path
 
 from annotate_app.exports import html, latex, markdown, spreadsheet
 from annotate_app.exports.document import Document, Figure, Table
 
-_MANIFEST = ".written"
+_MANIFEST = ".written"  # lists the files that the last run wrote in its folder
 
 
 def _clear(folder: Path) -> None:
@@ -15,23 +15,31 @@ def _clear(folder: Path) -> None:
             (folder / Path(name).name).unlink(missing_ok=True)
 
 
-def _write_all(folder: Path, texts: dict[str, bytes], others: list[str]) -> None:
+def _write_all(folder: Path, contents: dict[str, bytes], written_later: list[str]) -> None:
+    """Replace the last run's files with `contents`, which is keyed by file name.
+
+    `written_later` names the files that the caller adds, so that the next run removes them too.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     _clear(folder)
-    (folder / _MANIFEST).write_text("\n".join([*texts, *others]), encoding="utf-8")
-    for name, content in texts.items():
+    (folder / _MANIFEST).write_text("\n".join([*contents, *written_later]), encoding="utf-8")
+    for name, content in contents.items():
         (folder / name).write_bytes(content)
 
 
 def save(document: Document, folder: Path, stem: str) -> None:
-    tables, figures = list(document.all(Table)), list(document.all(Figure))
-    drawings = {f"{f.name}.svg": f.svg for f in figures} | {f"{f.name}.pdf": f.pdf for f in figures}
+    """Write a document as `<stem>.html` and `<stem>.md`, with a file for each table and figure."""
+    tables = list(document.all(Table))
+    figures = list(document.all(Figure))
+    drawings = {f"{figure.name}.svg": figure.svg for figure in figures}
+    drawings |= {f"{figure.name}.pdf": figure.pdf for figure in figures}
     _write_all(folder / "figures", drawings, [])
 
     texts = {f"{table.name}.tex": latex.table(table).encode() for table in tables}
     texts |= {f"{table.name}.md": f"{markdown.table(table)}\n".encode() for table in tables}
     sheets = {table.name: list(spreadsheet.grid(table)) for table in tables}
-    _write_all(folder / "tables", texts, ["tables.xlsx", *(f"{name}.csv" for name in sheets)])
+    csv_names = [f"{name}.csv" for name in sheets]
+    _write_all(folder / "tables", texts, ["tables.xlsx", *csv_names])
     for name, rows in sheets.items():
         spreadsheet.write_csv(folder / "tables" / f"{name}.csv", rows)
     if sheets:

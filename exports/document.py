@@ -1,4 +1,4 @@
-"""The neutral document."""
+"""The parts of a document, in a form that belongs to no file format."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,14 +19,17 @@ class Number:
     signed: bool = False
 
     def _print(self, value: float, sign: str = "") -> str:
+        """Format a value with a true minus sign, and with none if it rounds to zero."""
         return f"{value:{sign}z,.{self.digits}f}".replace("-", "−")
 
     @property
     def point(self) -> str:
+        """Return the value as text, without its interval."""
         return self._print(self.value, "+" if self.signed else "")
 
     @property
     def interval(self) -> str:
+        """Return the interval as text, such as "[1.2, 3.4]", or "" if there is none."""
         if self.low is None or self.high is None:
             return ""
         return f"[{self._print(self.low)}, {self._print(self.high)}]"
@@ -39,27 +42,40 @@ Cell = str | int | Number | None
 
 
 def cell_text(cell: Cell) -> str:
-    return MISSING if cell is None else f"{cell:,}" if isinstance(cell, int) else str(cell)
+    """Return a table's cell as text, with a dash for a missing value."""
+    if cell is None:
+        return MISSING
+    if isinstance(cell, int):
+        return f"{cell:,}"
+    return str(cell)
 
 
 @dataclass(frozen=True)
 class Text:
+    """A paragraph."""
+
     text: str
     style: Literal["plain", "lead", "note", "banner", "quote"] = "plain"
 
 
 @dataclass(frozen=True)
 class Heading:
+    """A heading inside a section."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class Bullets:
+    """A bulleted list."""
+
     items: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Card:
+    """A box that shows one result, such as a verdict, with a coloured badge and its key numbers."""
+
     title: str
     badge: str
     tone: Tone
@@ -69,6 +85,8 @@ class Card:
 
 @dataclass(frozen=True)
 class Table:
+    """A table with a caption."""
+
     name: str  # of its files
     caption: str
     columns: Sequence[str]
@@ -77,15 +95,22 @@ class Table:
 
     @property
     def is_crowded(self) -> bool:
-        """Too wide to set each interval beside its value."""
-        return any(sum(1 + bool(getattr(c, "interval", "")) for c in row) > 10 for row in self.rows)
+        """Tell whether the table is too wide to show each interval beside its value."""
+        for row in self.rows:
+            intervals = [cell for cell in row if isinstance(cell, Number) and cell.interval]
+            if len(row) + len(intervals) > 10:
+                return True
+        return False
 
     def is_numeric(self, column: int) -> bool:
+        """Tell whether a column holds no text, and so is aligned to the right."""
         return not any(isinstance(row[column], str) for row in self.rows)
 
 
 @dataclass(frozen=True)
 class Figure:
+    """A chart with a caption, drawn both as SVG and as PDF."""
+
     name: str
     caption: str
     svg: bytes
@@ -107,15 +132,23 @@ _Kind = TypeVar("_Kind")
 
 @dataclass(frozen=True)
 class Section:
+    """A titled part of a document."""
+
     title: str
     blocks: Sequence[Block]
 
 
 @dataclass(frozen=True)
 class Document:
+    """A whole document, such as the report."""
+
     title: str
     subtitle: str
     sections: Sequence[Section]
 
     def all(self, kind: type[_Kind]) -> Iterator[_Kind]:
-        return (b for section in self.sections for b in section.blocks if isinstance(b, kind))
+        """Yield every block of one kind, such as `Table`, in the document's order."""
+        for section in self.sections:
+            for block in section.blocks:
+                if isinstance(block, kind):
+                    yield block

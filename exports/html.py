@@ -1,4 +1,4 @@
-"""One self-contained HTML file: no script, and no request to anywhere."""
+"""Writing a document as one self-contained HTML file, with no script and no network request."""
 
 from base64 import b64encode
 from collections.abc import Sequence
@@ -11,11 +11,14 @@ from annotate_app.exports.document import Block, Document, Number, cell_text
 
 
 def _runs(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
-    return [(kind, list(run)) for kind, run in groupby(blocks, lambda b: type(b).__name__)]
+    """Group neighbouring blocks of the same class, each group with the name of that class."""
+    runs = groupby(blocks, lambda block: type(block).__name__)
+    return [(kind, list(run)) for kind, run in runs]
 
 
 @cache
 def _environment() -> Environment:
+    """Set up Jinja with the filters and the test that the templates use."""
     environment = Environment(
         loader=PackageLoader("annotate_app.exports"),
         autoescape=True,
@@ -24,7 +27,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "base64": lambda b: b64encode(b).decode(),
+        "base64": lambda content: b64encode(content).decode(),
         "cell": cell_text,
         "runs": _runs,
     }
@@ -33,13 +36,15 @@ def _environment() -> Environment:
 
 
 def render(document: Document) -> str:
+    """Return a document as a whole HTML page."""
     return _environment().get_template("document.html").render(document=document)
 
 
 def render_blocks(blocks: Sequence[Block]) -> str:
-    """A fragment for another page, which must include `stylesheet()`."""
+    """Return blocks as HTML to put in another page, which must include `stylesheet()`."""
     return _environment().get_template("fragment.html").render(blocks=blocks)
 
 
 def stylesheet() -> str:
+    """Return the CSS that a document's HTML needs."""
     return _environment().get_template("document.css").render()

@@ -22,41 +22,59 @@ _SYMBOLS = {
     "→": r"$\rightarrow$",
     "’": "'",
 }
+# Unicode's combining accents, each with the LaTeX command that draws it.
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 
 
 def _character(char: str) -> str:
+    """Write one character in LaTeX, in a way that every engine can compile."""
     if char in _SYMBOLS:
         return _SYMBOLS[char]
     if char.isascii():
         return char if char.isprintable() else ""
-    parts = unicodedata.normalize("NFD", char)
-    if parts[0].isascii() and parts[0].isalpha() and parts[1:] in _ACCENTS:
-        return f"\\{_ACCENTS[parts[1:]]}{{{parts[0]}}}"
+    decomposed = unicodedata.normalize("NFD", char)
+    letter, accent = decomposed[0], decomposed[1:]
+    if letter.isascii() and letter.isalpha() and accent in _ACCENTS:
+        return f"\\{_ACCENTS[accent]}{{{letter}}}"
     # XeLaTeX and LuaLaTeX print the character. pdfLaTeX would stop at it, so it prints its code.
     return rf"\ifdefined\Umathchar {char}\else(U+{ord(char):04X})\fi{{}}"
 
 
 def escape(text: str) -> str:
+    """Turn plain text into one line of LaTeX that prints the same text."""
     escaped = "".join(map(_character, " ".join(text.split())))
-    return re.sub(r"-(?=-)", "-{}", escaped) if "--" in text else escaped
+    if "--" in text:  # LaTeX would join the hyphens into a dash
+        return re.sub(r"-(?=-)", "-{}", escaped)
+    return escaped
 
 
 def _cell(cell: Cell) -> str:
+    """Write a cell in LaTeX, with its interval in smaller type."""
     if isinstance(cell, Number) and cell.interval:
         return rf"{escape(cell.point)} {{\scriptsize {escape(cell.interval)}}}"
     return escape(cell_text(cell))
 
 
+def _row(cells: Iterable[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
 def table(block: Table) -> str:
+    """Return a table as LaTeX: a float, or a `longtable` if it has too many rows for one page."""
     align = "".join("r" if block.is_numeric(i) else "l" for i in range(len(block.columns)))
     caption = rf"\caption{{{escape(block.caption)}}}\label{{tab:{block.name}}}"
-    head = [r"\toprule", " & ".join(map(escape, block.columns)) + r" \\", r"\midrule"]
-    body = [*(" & ".join(map(_cell, row)) + r" \\" for row in block.rows), r"\bottomrule"]
+    head = [r"\toprule", _row(map(escape, block.columns)), r"\midrule"]
+    body = [_row(map(_cell, row)) for row in block.rows]
     if len(block.rows) > _LONG:
         lines = [
             rf"{{\scriptsize\begin{{longtable}}{{{align}}}",
-            *(caption + r" \\", *head, r"\endfirsthead", *head, r"\endhead", *body),
+            caption + r" \\",
+            *head,
+            r"\endfirsthead",
+            *head,
+            r"\endhead",
+            *body,
+            r"\bottomrule",
             r"\end{longtable}}",
         ]
     else:
@@ -64,14 +82,19 @@ def table(block: Table) -> str:
             r"\begin{table}[htbp]\centering\small",
             caption,
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            *(rf"\begin{{tabular}}{{{align}}}", *head, *body, r"\end{tabular}}"),
+            rf"\begin{{tabular}}{{{align}}}",
+            *head,
+            *body,
+            r"\bottomrule",
+            r"\end{tabular}}",
             r"\end{table}",
         ]
     return "\n".join([r"% Needs \usepackage{booktabs,graphicx,longtable}", *lines]) + "\n"
 
 
 def preview(tables: Iterable[Table]) -> str:
-    """A whole document that inputs each table from a `tables` folder beside it."""
+    """Return a whole LaTeX document that inputs each table from a `tables` folder beside it."""
+    inputs = [rf"\input{{tables/{block.name}}}" for block in tables]
     return "\n".join(
         [
             r"\documentclass{article}",
@@ -79,7 +102,7 @@ def preview(tables: Iterable[Table]) -> str:
             r"\usepackage{booktabs,graphicx,longtable}",
             r"\begin{document}",
             r"\noindent\textbf{Tables}",
-            *(rf"\input{{tables/{block.name}}}" for block in tables),
+            *inputs,
             r"\end{document}",
             "",
         ]

@@ -1,4 +1,4 @@
-"""Markdown, with figures linked from a `figures` folder beside it."""
+"""Writing a document as Markdown, with figures linked from a `figures` folder beside it."""
 
 import re
 from collections.abc import Iterable
@@ -17,27 +17,36 @@ from annotate_app.exports.document import (
 )
 
 
+def escape_inline(text: str) -> str:
+    """Escape plain text for the middle of a Markdown line. Line breaks become spaces."""
+    return re.sub(r"[\\`*_\[\]<>|&$~#!]", r"\\\g<0>", " ".join(text.split()))
+
+
 def escape(text: str) -> str:
-    text = re.sub(r"[\\`*_\[\]<>|&$~#!]", r"\\\g<0>", " ".join(text.split()))
-    return re.sub(r"^(\d+(?=[.)] )|(?=[-+] |---|===))", r"\1\\", text)
+    """Escape plain text that may start a line, where it could also be read as a list or a rule."""
+    return re.sub(r"^(\d+(?=[.)] )|(?=[-+] |---|===))", r"\1\\", escape_inline(text))
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
 
 
 def table(block: Table) -> str:
-    def line(cells: Iterable[str]) -> str:
-        return f"| {' | '.join(cells)} |"
-
-    lines = [
-        line(map(escape, block.columns)),
-        line("---:" if block.is_numeric(index) else "---" for index in range(len(block.columns))),
-        *(line(escape(cell_text(cell)) for cell in row) for row in block.rows),
-    ]
+    """Return a table as Markdown, with its caption below it."""
+    rules = ["---:" if block.is_numeric(index) else "---" for index in range(len(block.columns))]
+    lines = [_row(map(escape, block.columns)), _row(rules)]
+    for row in block.rows:
+        lines.append(_row(escape(cell_text(cell)) for cell in row))
     return "\n".join([*lines, "", f"*{escape(block.caption)}*"])
 
 
 def _block(block: Block) -> str:
+    """Return one block of any kind as Markdown."""
     match block:
         case Text():
-            return ("> " if block.style in ("banner", "quote") else "") + escape(block.text)
+            if block.style in ("banner", "quote"):
+                return f"> {escape(block.text)}"
+            return escape(block.text)
         case Heading():
             return f"### {escape(block.text)}"
         case Bullets():
@@ -56,7 +65,9 @@ def _block(block: Block) -> str:
 
 
 def render(document: Document) -> str:
+    """Return a whole document as Markdown."""
     parts = [f"# {escape(document.title)}", escape(document.subtitle)]
     for section in document.sections:
-        parts += [f"## {escape(section.title)}", *map(_block, section.blocks)]
+        parts.append(f"## {escape(section.title)}")
+        parts.extend(map(_block, section.blocks))
     return "\n\n".join(parts) + "\n"
