@@ -1,4 +1,4 @@
-"""Which systems are compared with which."""
+"""Choosing which systems are compared with which."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,10 +12,12 @@ from annotate_app.yamlfile import StrictModel
 
 
 class SystemSettings(StrictModel):
+    """What the study's owner says about a system: its generator, phase, search and training."""
+
     generator: str | None = None
     phase: int | None = None
     search: Literal["none", "blind", "reasoned"] = "none"
-    trained_against: list[str] = Field(default_factory=list)
+    trained_against: list[str] = Field(default_factory=list)  # names of judges
 
     @field_validator("search", mode="before")
     @classmethod
@@ -25,10 +27,15 @@ class SystemSettings(StrictModel):
     @field_validator("trained_against", mode="before")
     @classmethod
     def _one_or_several(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str) else value or []
+        """Accept one name, or nothing, in place of a list."""
+        if isinstance(value, str):
+            return [value]
+        return value or []
 
 
 class Pair(NamedTuple):
+    """A contrast: an earlier system, and the later one that is compared with it."""
+
     earlier: str
     later: str
 
@@ -37,7 +44,7 @@ class Pair(NamedTuple):
 
 
 class Boundary(NamedTuple):
-    """An earlier and a later phase, each without and with search."""
+    """Four systems: an earlier phase (0) and a later one (1), each without and with search."""
 
     plain0: str
     search0: str
@@ -46,34 +53,43 @@ class Boundary(NamedTuple):
 
 
 def check_systems(names: Iterable[str], known: Sequence[str], flag: str) -> None:
+    """Refuse a name that is not a known system. `flag` is the option that gave the names."""
     for name in names:
         if name not in known:
             raise AnnotateError(f"{flag}: there is no system {name!r}. {suggest(name, known)}")
 
 
 def _phase_steps(known: Sequence[str], described: Mapping[str, SystemSettings]) -> list[Pair]:
-    lines: dict[tuple[str | None, str], dict[int, list[str]]] = defaultdict(dict)
+    """Pair each system with those in the next phase of the same generator and search mode."""
+    # For each generator and search mode, the names of the systems in each phase.
+    series: dict[tuple[str | None, str], dict[int, list[str]]] = defaultdict(dict)
     for name in known:
-        if (system := described.get(name)) and system.phase is not None:
-            lines[system.generator, system.search].setdefault(system.phase, []).append(name)
-    return [
-        Pair(*pair)
-        for phases in lines.values()
-        for earlier, later in pairwise(sorted(phases))
-        for pair in product(phases[earlier], phases[later])
-    ]
+        system = described.get(name)
+        if system and system.phase is not None:
+            series[system.generator, system.search].setdefault(system.phase, []).append(name)
+    steps = []
+    for phases in series.values():
+        for earlier_phase, later_phase in pairwise(sorted(phases)):
+            for earlier, later in product(phases[earlier_phase], phases[later_phase]):
+                steps.append(Pair(earlier, later))
+    return steps
 
 
 def choose_contrasts(
     known: Sequence[str], described: Mapping[str, SystemSettings], asked: Sequence[Sequence[str]]
 ) -> tuple[list[Pair], str]:
-    """The contrasts, and in words the rule that chose them."""
+    """Return the contrasts to make, and the rule that chose them, in words.
+
+    They are the pairs that were `asked` for. Without any, they are the consecutive phases of the
+    `described` systems, or else each of the `known` systems against the first.
+    """
     for pair in asked:
         if isinstance(pair, str) or len(pair) != 2 or pair[0] == pair[1]:
             raise AnnotateError(f"--compare takes two different systems, not {pair!r}.")
         check_systems(pair, known, "--compare")
     if asked:
-        return list(dict.fromkeys(Pair(*pair) for pair in asked)), "as asked"
+        pairs = dict.fromkeys(Pair(earlier, later) for earlier, later in asked)  # an ordered set
+        return list(pairs), "as asked"
     if steps := _phase_steps(known, described):
         return steps, "consecutive phases of one generator and search mode"
     if len(known) < 2:
@@ -84,21 +100,27 @@ def choose_contrasts(
 def choose_boundaries(
     known: Sequence[str], described: Mapping[str, SystemSettings], asked: Sequence[str] | None
 ) -> list[Boundary]:
-    """The one asked for, or else each step between phases that exists with and without search."""
+    """Return the sets of four systems that show how the benefit of search changes between phases.
+
+    That is the set `asked` for, or else one for each step between phases that exists both with
+    and without search.
+    """
     if asked:
         if len(set(asked)) != 4 or len(asked) != 4:
             raise AnnotateError("--boundary takes four systems: PLAIN0 SEARCH0 PLAIN1 SEARCH1.")
         check_systems(asked, known, "--boundary")
         return [Boundary(*asked)]
 
-    def step(pair: Pair) -> tuple[object, ...]:
-        earlier, later = described[pair.earlier], described[pair.later]
+    def generator_and_phases(pair: Pair) -> tuple[object, ...]:
+        earlier = described[pair.earlier]
+        later = described[pair.later]
         return earlier.generator, earlier.phase, later.phase
 
     steps = _phase_steps(known, described)
+    without_search = [pair for pair in steps if described[pair.earlier].search == "none"]
+    with_search = [pair for pair in steps if described[pair.earlier].search != "none"]
     return [
         Boundary(plain.earlier, searching.earlier, plain.later, searching.later)
-        for plain, searching in product(steps, steps)
-        if described[plain.earlier].search == "none" != described[searching.earlier].search
-        and step(plain) == step(searching)
+        for plain, searching in product(without_search, with_search)
+        if generator_and_phases(plain) == generator_and_phases(searching)
     ]

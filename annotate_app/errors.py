@@ -10,14 +10,14 @@ class AnnotateError(ValueError):
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:
-    """`a, b, c and 4 more`."""
+    """Join at most `most` names for a message, as in "a, b, c and 4 more"."""
     items = [str(name) for name in names]
     more = f" and {len(items) - most} more" if len(items) > most else ""
     return ", ".join(items[:most]) + more
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or else lists them."""
+    """Return a sentence that offers the nearest known name, or else lists the known names."""
     by_folded = {option.casefold(): option for option in known}
     if close := get_close_matches(name.casefold(), list(by_folded)[:5000], n=1):
         return f"Did you mean {by_folded[close[0]]!r}?"
@@ -25,11 +25,11 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    """`1 prompt`, `2,400 prompts`."""
+    """Write a number with its noun, as in "1 prompt" or "2,400 prompts"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:
-    """`40 minutes`, `3.5 hours`."""
+    """Write a length of time in words, as in "40 minutes" or "3.5 hours"."""
     minutes = math.ceil(seconds / 60)
     return count(minutes, "minute") if minutes < 90 else f"{seconds / 3600:,.1f} hours"

@@ -18,6 +18,7 @@ UPLOAD_BYTES = 4096 * MB
 
 
 def check_size(what: object, size: int, most: int, verb: str = "is") -> None:
+    """Refuse a `size` of more than `most` bytes. `what` names the input in the message."""
     if size > most:
         raise AnnotateError(
             f"{what}: it {verb} {size / MB:,.1f} MB, and the limit is {most // MB:,} MB. "
@@ -26,5 +27,6 @@ def check_size(what: object, size: int, most: int, verb: str = "is") -> None:
 
 
 def check_cells(what: object, cells: int) -> None:
+    """Refuse a table with more than `CELLS` cells. `what` names it in the message."""
     if cells > CELLS:
         raise AnnotateError(f"{what}: it has more than {CELLS:,} cells. Split it.")

@@ -15,6 +15,8 @@ OVERALL = "overall"  # the criterion that scores an image as a whole, in place o
 
 
 class Scale(StrictModel):
+    """The scores that a rater may give: from `low` to `high`, in equal steps."""
+
     low: float
     high: float
     step: float = Field(default=1, gt=0)
@@ -29,19 +31,26 @@ class Scale(StrictModel):
 
     @property
     def size(self) -> int:
+        """Return the number of points on the scale."""
         return round((self.high - self.low) / self.step) + 1
 
     @property
     def points(self) -> list[float]:
+        """Return every point of the scale, from low to high."""
         return [round(self.low + index * self.step, 9) for index in range(self.size)]
 
     def has_point(self, value: float) -> bool:
+        """Tell whether a value is one of the scale's points, allowing for rounding error."""
         steps = (value - self.low) / self.step
         return self.low <= value <= self.high and math.isclose(steps, round(steps), abs_tol=1e-6)
 
 
 class Component(StrictModel):
-    """One term of the overall score: a generic row, or the mean of a prompt's own rows."""
+    """One term of the overall score.
+
+    It is either a generic row, which is one question asked about every image, or the mean of a
+    prompt's own checklist or rubric rows.
+    """
 
     source: Literal["checklist", "rubric"] | None = Field(default=None, alias="from")
     label: str = ""
@@ -60,7 +69,7 @@ class Component(StrictModel):
 
 
 class OverGroups(StrictModel):
-    """A system's score as the plain mean over groups of prompts, which a tag defines."""
+    """A rule that scores a system by the unweighted mean over groups of prompts, set by a tag."""
 
     tag: str
     groups: dict[str, list[str]] = Field(default_factory=dict)  # by default, one per value
@@ -69,6 +78,7 @@ class OverGroups(StrictModel):
     decimals: int | None = Field(default=None, ge=0)  # where a benchmark's script rounds each step
 
 
+# A further summary of a system's scores: the name of a rule, or a mean over groups of prompts.
 Aggregate = Annotated[
     Annotated[Literal["mean_over_images", "mean_over_components"], Tag("rule")]
     | Annotated[OverGroups, Tag("groups")],
@@ -77,24 +87,31 @@ Aggregate = Annotated[
 
 
 class Protocol(StrictModel):
+    """What raters are asked, on which scale, and how their answers make an overall score."""
+
     name: str = "custom"
-    overall: str = "Overall score"
+    overall: str = "Overall score"  # what the report calls it
     scale: Scale
-    anchors: dict[float, str] = Field(default_factory=dict)
+    anchors: dict[float, str] = Field(
+        default_factory=dict
+    )  # words that describe points of the scale
     instructions: str = "Score each image on every row."
     components: dict[str, Component] = Field(min_length=1)
     aggregates: dict[str, Aggregate] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        """Refuse a protocol whose components, anchors and scale do not fit together."""
         parts = self.components.values()
-        substitutes = [c.if_not_applicable for c in parts if c.if_not_applicable is not None]
+        substitutes = [
+            part.if_not_applicable for part in parts if part.if_not_applicable is not None
+        ]
         for value in (*self.anchors, *substitutes):
             if not self.scale.has_point(value):
                 raise ValueError(f"{value:g} is not a point of the scale")
         if not any(part.weight for part in parts):
             raise ValueError("at least one component needs a weight above zero")
-        names = [c.source or c.key or name for name, c in self.components.items()]
+        names = [part.source or part.key or name for name, part in self.components.items()]
         if len(set(names)) < len(names):
             raise ValueError("two components share a `key` or a `from`")
         if OVERALL in self.generic_rows and len(self.components) > 1:
@@ -103,27 +120,29 @@ class Protocol(StrictModel):
 
     @property
     def generic_rows(self) -> dict[str, str]:
-        """Each generic row's key, with the name of its component."""
-        return {c.key or name: name for name, c in self.components.items() if not c.source}
+        """Map the key of each row that is asked about every image to its component's name."""
+        return {part.key or name: name for name, part in self.components.items() if not part.source}
 
     def component_of(self, kind: str, key: str) -> str | None:
-        """The component that a criterion counts towards, if any."""
+        """Return the name of the component that a criterion counts towards, or None."""
         if kind == "generic":
             return self.generic_rows.get(key)
-        return next((name for name, c in self.components.items() if c.source == kind), None)
+        return next((name for name, part in self.components.items() if part.source == kind), None)
 
     def label_of(self, component: str) -> str:
+        """Return a component's label, or else make one from its name."""
         return self.components[component].label or component.replace("_", " ").capitalize()
 
 
 def built_in() -> dict[str, Path]:
+    """Return the file of each built-in protocol, by the protocol's name."""
     folder = files("annotate_app.configs")
     paths = sorted(Path(str(entry)) for entry in folder.iterdir())
     return {path.stem: path for path in paths if path.suffix == ".yaml"}
 
 
 def locate(name_or_file: str, folder: Path = Path()) -> Path:
-    """The file of a built-in protocol, or the named file, taken relative to `folder`."""
+    """Return the file of a built-in protocol, or the named file, taken relative to `folder`."""
     known = built_in()
     if name_or_file.casefold() in known:
         return known[name_or_file.casefold()]
@@ -136,4 +155,5 @@ def locate(name_or_file: str, folder: Path = Path()) -> Path:
 
 
 def load(path: Path) -> Protocol:
+    """Read a protocol from its YAML file, and check it."""
     return yamlfile.validate(Protocol, yamlfile.read(path), path)

@@ -1,4 +1,4 @@
-"""What readers yield, whatever format it came in."""
+"""The records that every reader of files produces, whatever the format that it reads."""
 
 import re
 from dataclasses import dataclass, field
@@ -8,25 +8,28 @@ from typing import Any, Literal, NamedTuple
 
 from annotate_app.errors import AnnotateError
 
-SCORED, NOT_APPLICABLE, CANT_TELL, NOT_SCORED = (
-    "scored",
-    "not_applicable",
-    "cant_tell",
-    "not_scored",
-)
-FLAGS = ("broken", "unsafe")
+# The states of an answer. Only the first comes with a value.
+SCORED = "scored"
+NOT_APPLICABLE = "not_applicable"
+CANT_TELL = "cant_tell"
+NOT_SCORED = "not_scored"
 
-Range = tuple[float, float]
-Tags = dict[str, list[str]]
+FLAGS = ("broken", "unsafe")  # what a rater may report about an image
+
+Range = tuple[float, float]  # the low and high ends of a scale
+Tags = dict[str, list[str]]  # a prompt's values for each tag
 
 
 def fold(name: str) -> str:
-    """A header or row name without the differences of case and spacing that people make."""
+    """Normalise a name for comparison: lower case, with one underscore for spaces and hyphens.
+
+    People write the same header or row name with different case and spacing.
+    """
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
 class Origin(NamedTuple):
-    """Where a record stands in the user's files."""
+    """The file and row that a record came from. Row 0 means the file as a whole."""
 
     file: str
     row: int = 0
@@ -35,21 +38,26 @@ class Origin(NamedTuple):
         return f"{self.file}, row {self.row}" if self.row else self.file
 
     def error(self, message: str) -> AnnotateError:
+        """Make an error whose message starts with this file and row."""
         return AnnotateError(f"{self}: {message}")
 
 
 class ImageKey(NamedTuple):
+    """An image as the user's files name it: by prompt id, system and an optional sample name."""
+
     prompt: str
     system: str
     sample: str = ""
 
     def __str__(self) -> str:
-        return f"{self.system}/{self.prompt}" + (f" sample {self.sample}" if self.sample else "")
+        if self.sample:
+            return f"{self.system}/{self.prompt} sample {self.sample}"
+        return f"{self.system}/{self.prompt}"
 
 
 @dataclass(frozen=True, slots=True)
 class ReferenceRecord:
-    """A picture when it has a path, and otherwise a passage."""
+    """A reference for a prompt: a picture if it has a path, and otherwise a passage of text."""
 
     title: str
     text: str = ""
@@ -58,18 +66,22 @@ class ReferenceRecord:
 
     @property
     def kind(self) -> str:
+        """Return "picture" or "passage"."""
         return "passage" if self.path is None else "picture"
 
 
 @dataclass(frozen=True, slots=True)
 class PromptRecord:
-    """A field that is None was not in the file, and leaves the study's value alone."""
+    """A prompt, with its checklist, rubric, references and tags.
+
+    A field that is None was not in the file, and leaves the study's value alone.
+    """
 
     origin: Origin
-    key: str
+    key: str  # its id in the user's files
     text: str
     source_format: str
-    source: dict[str, Any]
+    source: dict[str, Any]  # its fields as the file had them
     checklist: list[str] | None = None
     rubric: dict[str, str] | None = None
     references: list[ReferenceRecord] | None = None
@@ -79,6 +91,8 @@ class PromptRecord:
 
 @dataclass(frozen=True, slots=True)
 class ImageRecord:
+    """A generated image, and the path of its file."""
+
     origin: Origin
     key: ImageKey
     path: Path
@@ -86,11 +100,11 @@ class ImageRecord:
 
 @dataclass(frozen=True, slots=True)
 class Sitting:
-    """What a rating carries besides its rows."""
+    """What a human rating carries besides its scores."""
 
-    block: str = ""
-    partial: bool = False
-    same_as: ImageKey | None = None
+    block: str = ""  # names one rater's work on one prompt
+    partial: bool = False  # the block is left out of gains
+    same_as: ImageKey | None = None  # the identical image whose rating this one repeats
     simulated: bool = False
     excluded: bool = False
     comment: str = ""
@@ -101,6 +115,8 @@ class Sitting:
 
 @dataclass(frozen=True, slots=True)
 class ScoreRecord:
+    """One answer by a person or a judge, on one criterion of one image."""
+
     origin: Origin
     image: ImageKey
     rater: str
@@ -116,7 +132,7 @@ class ScoreRecord:
 
 @dataclass(frozen=True, slots=True)
 class SearchRecord:
-    """What a system's reasoner gave its generator for one image. None is unknown."""
+    """What a system's reasoner gave its generator for one image. None means unknown."""
 
     origin: Origin
     image: ImageKey
@@ -127,6 +143,8 @@ class SearchRecord:
 
 @dataclass(frozen=True, slots=True)
 class FailureRecord:
+    """An image that a judge tried to score and could not."""
+
     origin: Origin
     image: ImageKey
     judge: str
@@ -149,11 +167,17 @@ class Batch:
     protocol: str | None = None  # the built-in one that suits the format
 
     def picture_paths(self) -> list[Path]:
-        lists = [p.references for p in self.prompts] + [s.references for s in self.searches]
-        references = [one.path for found in lists for one in found or [] if one.path]
-        return references + [image.path for image in self.images]
+        """Return the path of every reference picture and every image."""
+        references: list[ReferenceRecord] = []
+        for prompt in self.prompts:
+            references += prompt.references or []
+        for search in self.searches:
+            references += search.references or []
+        reference_paths = [reference.path for reference in references if reference.path]
+        return reference_paths + [image.path for image in self.images]
 
     def all_tags(self) -> dict[str, Tags]:
+        """Return the tags by prompt id. A prompt's own win over those from tables of scores."""
         merged = dict(self.tags)
         for prompt in self.prompts:
             merged[prompt.key] = merged.get(prompt.key, {}) | prompt.tags

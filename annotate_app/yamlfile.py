@@ -1,4 +1,4 @@
-"""YAML files that people edit, checked against a model."""
+"""Reading, checking and writing the YAML files that people edit."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -21,6 +21,7 @@ class StrictModel(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, data: Any) -> Any:
+        """Refuse a key that the model lacks. An empty section counts as one with no keys."""
         if data is None:
             return {}
         if isinstance(data, Mapping):
@@ -39,7 +40,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def read(path: Path) -> Any:
-    """The file's content, with its comments attached so that it can be written back."""
+    """Return a YAML file's content, with its comments attached so that it can be written back."""
     text, _ = textfile.decode(path, limits.YAML_BYTES)
     yaml = YAML()
     yaml.max_depth = limits.NESTING
@@ -53,6 +54,7 @@ def read(path: Path) -> Any:
 
 
 def validate(model: type[Model], data: Any, source: object) -> Model:
+    """Check data against a model. An error names `source`, and the first key that is wrong."""
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -61,7 +63,8 @@ def validate(model: type[Model], data: Any, source: object) -> Model:
         cause = first["msg"].removeprefix("Value error, ")
         if first["type"] == "float_parsing":
             cause = f"{first['input']!r} is not a number. Write it like 2.5, with a point."
-        raise AnnotateError(f"{source}{f', at {place}' if place else ''}: {cause}") from None
+        where = f"{source}, at {place}" if place else f"{source}"
+        raise AnnotateError(f"{where}: {cause}") from None
 
 
 def write(path: Path, data: Any) -> None:
