@@ -17,7 +17,10 @@ def decode(path: Path, most: int) -> tuple[str, str]:
     fixed because statistical detectors misread short files, UTF-8 ones included.
     """
     limits.check_size(path, path.stat().st_size, most)
-    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", WINDOWS])
+    content = path.read_bytes()
+    if not content:  # UnicodeDammit takes an empty result for a failure to decode
+        return "", "utf-8"
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", WINDOWS])
     encoding = decoded.original_encoding or ""
     if decoded.contains_replacement_characters or not encoding.startswith(("utf-", WINDOWS)):
         raise AnnotateError(
