@@ -24,7 +24,8 @@ class QualitySettings(StrictModel):
     gold_every: int = Field(default=10, ge=1)  # blocks, while unseen gold remains
     repeat_every: int = Field(default=0, ge=0)  # blocks; 0 for no repeats
     pass_mark: float = Field(default=0.7, ge=0, le=1)  # share of rows that must be close enough
-    tolerance: float | None = Field(default=None, ge=0)  # by default, one step of the scale
+    # By default one step of the scale, or 0 on a scale of three points or fewer.
+    tolerance: float | None = Field(default=None, ge=0)
 
 
 class Settings(StrictModel):

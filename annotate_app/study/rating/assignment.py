@@ -1,4 +1,11 @@
-"""Handing out blocks: the earliest open prompt, under a lease, to exactly K raters."""
+"""Handing out blocks: each rater gets the earliest open prompt, until all its places are filled.
+
+A rater holds a place under a lease, which each submission renews. Once the lease has run out,
+another rater may take the place.
+
+The statements run for every block and every submission, and building one in Python is slow. So
+the common ones are built once, at the top of this module, and take their values as parameters.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -23,13 +30,13 @@ from annotate_app.study.folder import StudyFolder
 from annotate_app.study.plans.sampling import EMPTY, screens_of
 from annotate_app.study.rating import blocks, open_places, quality_checks
 
-LEASE = timedelta(minutes=30)
+LEASE = timedelta(minutes=30)  # how long a place is kept for a rater who has gone quiet
 MAX_HELD = 12  # unfinished blocks per rater, which stops one browser from hoarding a plan
-_RECHECK_LOSS = timedelta(minutes=5)
+_RECHECK_LOSS = timedelta(minutes=5)  # how long until a lost prompt is tried again
 
 _IS_HELD = (Place.rater_id == bindparam("rater")) & Place.free_at.is_not(None)
-_RENEW = update(Place).where(_IS_HELD).values(free_at=bindparam("until"))
-_HELD = (
+_RENEW_LEASES = update(Place).where(_IS_HELD).values(free_at=bindparam("until"))
+_HELD_BLOCKS = (
     select(Block)
     .where(
         Block.rater_id == bindparam("rater"),
@@ -38,72 +45,104 @@ _HELD = (
     )
     .order_by(Block.id)
 )
-_PATHS = select(File.path).join(Image).where(Image.id.in_(bindparam("images")))
-_BEGUN = select(Block).filter_by(slot_id=bindparam("slot"), rater_id=bindparam("rater"))
+_IMAGE_PATHS = select(File.path).join(Image).where(Image.id.in_(bindparam("images")))
+_EXISTING_BLOCK = select(Block).filter_by(slot_id=bindparam("slot"), rater_id=bindparam("rater"))
 
 
 class TryLater(Exception):
-    """Nothing is wrong with the request, but it cannot be met yet."""
+    """A request that has nothing wrong with it, but cannot be met yet."""
 
 
 def held_blocks(session: Session, rater_id: int) -> Sequence[Block]:
-    return session.scalars(_HELD, {"rater": rater_id}).all()
+    """Return the rater's unfinished blocks that have a place or need none, oldest first."""
+    return session.scalars(_HELD_BLOCKS, {"rater": rater_id}).all()
 
 
 def renew(session: Session, rater_id: int, now: datetime) -> None:
-    session.connection().execute(_RENEW, {"rater": rater_id, "until": now + LEASE})
+    """Start the lease again on every place that the rater holds."""
+    session.connection().execute(_RENEW_LEASES, {"rater": rater_id, "until": now + LEASE})
 
 
 def free_places(session: Session, *conditions: ColumnElement[bool]) -> None:
+    """Empty the places that meet all the conditions, so that any rater can take them at once."""
     session.execute(
         update(Place).where(*conditions).values(rater_id=None, block_id=None, free_at=EMPTY)
     )
 
 
 def _take(place: Place, block: Block, now: datetime) -> None:
-    place.rater_id, place.block_id = block.rater_id, block.id
+    """Put a block in a place: under a lease if it is unfinished, and for good if it is finished."""
+    place.rater_id = block.rater_id
+    place.block_id = block.id
     place.free_at = None if block.completed_at else now + LEASE
 
 
 def regain(session: Session, block: Block, now: datetime) -> bool:
-    """Give a block that lost its place a free one. False if others have them all."""
-    free = select(Place).where(Place.slot_id == block.slot_id, Place.free_at <= now)
-    free = free.where(open_places.is_new_to_rater()).order_by(Place.free_at).limit(1)
-    if session.get_one(Rater, block.rater_id).excluded or not (
-        place := session.scalar(free, {"rater": block.rater_id})
-    ):
+    """Give a free place of its slot to a block that lost its own, and say whether that worked.
+
+    It fails if other raters have all the places, or if the block's rater is excluded.
+    """
+    if session.get_one(Rater, block.rater_id).excluded:
+        return False
+    longest_free = (
+        select(Place)
+        .where(Place.slot_id == block.slot_id, Place.free_at <= now, open_places.is_new_to_rater())
+        .order_by(Place.free_at)
+        .limit(1)
+    )
+    place = session.scalar(longest_free, {"rater": block.rater_id})
+    if place is None:
         return False
     _take(place, block, now)
     return True
 
 
 def _has_files(study: StudyFolder, session: Session, slot: Slot) -> bool:
-    shown = [image for screen in screens_of(slot) for image in screen[:2] if image]
-    paths = session.connection().scalars(_PATHS, {"images": shown})
+    """Say whether every image that the slot shows is still on disk."""
+    shown = []
+    for screen in screens_of(slot):
+        if screen.image_id:
+            shown.append(screen.image_id)
+        if screen.other_image_id:
+            shown.append(screen.other_image_id)
+    paths = session.connection().scalars(_IMAGE_PATHS, {"images": shown})
     return all((study.folder / path).is_file() for path in paths)
 
 
 def _rule_out_outage(study: StudyFolder, session: Session, slot: Slot) -> None:
-    """A disk or folder that is gone must not write off the rest of the sample."""
-    others = select(Slot).where(Slot.plan_id == slot.plan_id, Slot.id != slot.id).order_by(Slot.id)
-    whole = [_has_files(study, session, other) for other in session.scalars(others.limit(10)).all()]
-    if 2 * sum(whole) <= len(whole):
+    """Raise `TryLater` unless most of the plan's first ten other slots have their files.
+
+    A disk or folder that is gone must not write off the rest of the sample.
+    """
+    query = select(Slot).where(Slot.plan_id == slot.plan_id, Slot.id != slot.id).order_by(Slot.id)
+    others = session.scalars(query.limit(10)).all()
+    with_files = [other for other in others if _has_files(study, session, other)]
+    if 2 * len(with_files) <= len(others):
         raise TryLater("Most of the plan's image files are missing. Restore them, or import again.")
 
 
 def _block_for(
     study: StudyFolder, session: Session, task: str, slot: Slot, rater: Rater
 ) -> Block | None:
-    """None, with the loss recorded, where the prompt cannot be rated."""
+    """Return the rater's block for a slot, making it if they have none yet.
+
+    If the prompt cannot be rated, this records the loss on the slot and returns None.
+    """
     if not _has_files(study, session, slot):
         _rule_out_outage(study, session, slot)
         slot.loss = "an image file is missing"
         return None
     slot.loss = None
-    if begun := session.scalar(_BEGUN, {"slot": slot.id, "rater": rater.id}):
-        return begun
-    about = {"prompt_id": slot.prompt_id, "reference_ids": slot.reference_ids}
-    block = Block(task=task, purpose="plan", slot_id=slot.id, rater_id=rater.id, **about)
+    if existing := session.scalar(_EXISTING_BLOCK, {"slot": slot.id, "rater": rater.id}):
+        return existing
+    block = Block(
+        task=task,
+        purpose="plan",
+        slot_id=slot.id,
+        rater_id=rater.id,
+        prompt_id=slot.prompt_id,
+        reference_ids=slot.reference_ids,
+    )
     if not blocks.freeze_criteria(study, session, block):
         slot.loss = "all its rows were dropped"
         return None
@@ -114,51 +153,67 @@ def _block_for(
 
 
 def _quota_left(session: Session, rater: Rater) -> int | None:
-    """Blocks that a crowd worker may still take; None where there is no limit."""
-    if rater.crowd_id is None or not (quota := session.get_one(Crowd, rater.crowd_id).quota):
+    """Return how many more blocks a crowd worker may take, or None if the rater has no limit."""
+    if rater.crowd_id is None:
         return None
-    return max(
-        0, quota - (session.scalar(select(func.count()).where(Place.rater_id == rater.id)) or 0)
-    )
+    quota = session.get_one(Crowd, rater.crowd_id).quota
+    if not quota:
+        return None
+    taken = session.scalar(select(func.count()).where(Place.rater_id == rater.id)) or 0
+    return max(0, quota - taken)
+
+
+def _set_aside(session: Session, slot: Slot, now: datetime) -> None:
+    """Keep a lost slot's free places from being handed out, until it is time to try again."""
+    free = update(Place).where(Place.slot_id == slot.id, Place.free_at <= now)
+    session.execute(free.values(rater_id=None, block_id=None, free_at=now + _RECHECK_LOSS))
 
 
 def claim(
     study: StudyFolder, session: Session, rater_id: int, now: datetime, have: Collection[str] = ()
 ) -> Block | None:
-    """The rater's earliest unfinished block that is not in `have`, or else a new one."""
+    """Return the next block for a rater to work on, or None if there is no work for them.
+
+    `have` lists the tokens of the blocks that the rater's page has already. The earliest unfinished
+    block that is not among them comes first, then any quality check that is due, then a block for
+    the earliest open place.
+    """
     rater = session.get_one(Rater, rater_id)
     if rater.excluded:
         return None
     held = held_blocks(session, rater_id)
-    if unsent := next((block for block in held if block.token not in have), None):
-        return unsent
+    for held_block in held:
+        if held_block.token not in have:
+            return held_block
     if len(held) >= MAX_HELD:
         raise TryLater("Earlier answers have not arrived yet.")
     if _quota_left(session, rater) == 0:
         return None
 
     for plan_id, task, queries in open_places.by_plan(session, rater):
-        asked = {"rater": rater_id, "plan": plan_id, "now": now}
-        while found := session.execute(queries.earliest, asked).first():
-            if check := quality_checks.due(study, session, rater, task):
-                return check
+        parameters = {"rater": rater_id, "plan": plan_id, "now": now}
+        while True:
+            earliest = session.execute(queries.earliest, parameters).first()
+            if earliest is None:
+                break
+            if quality_check := quality_checks.due(study, session, rater, task):
+                return quality_check
             if not quality_checks.is_admitted(study, session, rater):
                 return None
-            place, slot = found
-            if block := _block_for(study, session, task, slot, rater):
-                _take(place, block, now)
-                if not block.completed_at:  # one finished after losing its place just fills this
-                    return block
-            else:
-                free = update(Place).where(Place.slot_id == slot.id, Place.free_at <= now)
-                session.execute(
-                    free.values(rater_id=None, block_id=None, free_at=now + _RECHECK_LOSS)
-                )
+            place, slot = earliest
+            block = _block_for(study, session, task, slot, rater)
+            if block is None:
+                _set_aside(session, slot, now)
+                continue
+            _take(place, block, now)
+            # A block that was finished after it lost its place only fills this one: look further.
+            if not block.completed_at:
+                return block
     return None
 
 
 def release(session: Session, rater_id: int, tokens: Collection[str]) -> None:
-    """Give back blocks that were fetched ahead and never answered."""
+    """Free the places of these blocks, if they were fetched ahead and never answered."""
     answered = exists().where(Item.block_id == Block.id, Judgment.item_id == Item.id)
     untouched = select(Block.id).where(
         Block.token.in_(tokens), Block.rater_id == rater_id, ~answered
@@ -168,26 +223,36 @@ def release(session: Session, rater_id: int, tokens: Collection[str]) -> None:
 
 @dataclass
 class Ahead:
-    items: int = 0  # that the rater could still claim
-    more: bool = False  # than were counted
-    others: bool = False  # hold blocks that may yet come free
+    """The work that is left for one rater."""
+
+    items: int = 0  # screens that the rater could still claim
+    more: bool = False  # there may be more screens than were counted
+    others: bool = False  # some slots still need a rater, even if others hold their places now
     ended: bool = False  # the rater is excluded, or did not qualify
-    code: str = ""  # for a crowd worker who has finished
+    code: str = ""  # the completion code, for a crowd worker who has finished
 
 
 def work_ahead(study: StudyFolder, session: Session, rater_id: int, now: datetime) -> Ahead:
-    rater, ahead = session.get_one(Rater, rater_id), Ahead()
-    ahead.ended = rater.excluded or quality_checks.has_failed(study, session, rater)
+    """Count the work that a rater could still claim, over all the plans open to them."""
+    rater = session.get_one(Rater, rater_id)
+    ahead = Ahead(ended=rater.excluded or quality_checks.has_failed(study, session, rater))
     quota = _quota_left(session, rater)
-    for plan_id, _, queries in () if ahead.ended else open_places.by_plan(session, rater):
-        asked = {"rater": rater_id, "plan": plan_id, "now": now}
-        free, screens, slots, places = map(int, session.execute(queries.ahead, asked).one())
-        taken = free if quota is None else min(free, quota)
-        ahead.items += screens * taken // max(free, 1)
-        ahead.more |= places == open_places.COUNT_AHEAD and quota is None
-        ahead.others |= slots > 0 and quota != 0
-        quota = quota and quota - taken
-    if rater.crowd_id and (ahead.ended or not (ahead.items or held_blocks(session, rater_id))):
-        has_worked = session.scalar(select(exists().where(Judgment.rater_id == rater_id)))
-        ahead.code = session.get_one(Crowd, rater.crowd_id).code if has_worked else ""
+    if not ahead.ended:
+        for plan_id, _, queries in open_places.by_plan(session, rater):
+            parameters = {"rater": rater_id, "plan": plan_id, "now": now}
+            counts = session.execute(queries.ahead, parameters).one()
+            free_slots, free_screens, open_slots, places_counted = map(int, counts)
+            claimable_slots = free_slots if quota is None else min(free_slots, quota)
+            ahead.items += free_screens * claimable_slots // max(free_slots, 1)
+            if places_counted == open_places.COUNT_AHEAD and quota is None:
+                ahead.more = True
+            if open_slots > 0 and quota != 0:
+                ahead.others = True
+            if quota is not None:
+                quota -= claimable_slots
+    if rater.crowd_id:
+        has_finished = ahead.ended or not (ahead.items or held_blocks(session, rater_id))
+        has_worked = exists().where(Judgment.rater_id == rater_id)
+        if has_finished and session.scalar(select(has_worked)):
+            ahead.code = session.get_one(Crowd, rater.crowd_id).code
     return ahead

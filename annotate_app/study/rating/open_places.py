@@ -1,9 +1,13 @@
-"""Which places are open to a rater. The statements are built once, and take `rater`, `plan`
-and `now` as parameters."""
+"""The statements that find which places are open to a rater.
+
+They run whenever a rater asks for work, and building them in Python is slow. So each is built once
+and cached, and takes `rater`, `plan` and `now` as parameters.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
@@ -21,26 +25,28 @@ from sqlalchemy.orm import Session, aliased
 from annotate_app.db.models import Block, Place, Plan, Rater, Slot
 from annotate_app.study.tasks import TASKS
 
-COUNT_AHEAD = 500  # places
+COUNT_AHEAD = 500  # the most places that are counted to tell a rater how much work is left
 NOW = bindparam("now", type_=DateTime)
 _RATER = bindparam("rater", type_=Integer)
 _PLANS = select(Plan.id, Plan.task, Plan.status).order_by(Plan.id)
-_REVEALING = [name for name, task in TASKS.items() if task.reveals]
+_REVEALING_TASKS = [name for name, task in TASKS.items() if task.reveals]
+# The rater has been shown what the systems retrieved for this slot's prompt.
 _WAS_UNBLINDED = exists().where(
-    Block.rater_id == _RATER, Block.prompt_id == Slot.prompt_id, Block.task.in_(_REVEALING)
+    Block.rater_id == _RATER, Block.prompt_id == Slot.prompt_id, Block.task.in_(_REVEALING_TASKS)
 )
 
 
 def is_new_to_rater(place: type[Place] = Place) -> ColumnElement[bool]:
+    """Return the condition that the rater has no place in the same slot as this place."""
     theirs = aliased(Place)
-    return ~exists().where(theirs.slot_id == place.slot_id, theirs.rater_id == _RATER).correlate(
-        place
-    )
+    has_place = exists().where(theirs.slot_id == place.slot_id, theirs.rater_id == _RATER)
+    return ~has_place.correlate(place)
 
 
 def _still_to_rate(blind_tasks: tuple[str, ...]) -> ColumnElement[bool]:
-    """The rater holds, or could yet be given, a blind block of this slot's prompt."""
-    slot, place = aliased(Slot), aliased(Place)
+    """Return the condition that the rater holds, or may yet get, a blind block of this prompt."""
+    slot = aliased(Slot)
+    place = aliased(Place)
     return exists().where(
         slot.prompt_id == Slot.prompt_id,
         slot.loss.is_(None),
@@ -53,14 +59,36 @@ def _still_to_rate(blind_tasks: tuple[str, ...]) -> ColumnElement[bool]:
 
 @dataclass(frozen=True)
 class Queries:
-    earliest: Select[Place, Slot]  # that can be taken now
-    ahead: Select[int, int, int, int]  # free slots and their screens, then all slots and places
+    """The two statements that find a rater's open places in one plan.
+
+    Attributes:
+        earliest: Finds the first place that the rater can take now, with its slot.
+        ahead: Counts four things: the slots with a place that is free now, their screens, the slots
+            with a place that is free or leased, and those places.
+    """
+
+    earliest: Select[Place, Slot]
+    ahead: Select[int, int, int, int]
+
+
+class OpenPlan(NamedTuple):
+    """A plan that a rater may work on, with the statements that find its open places."""
+
+    plan_id: int
+    task: str
+    queries: Queries
 
 
 @lru_cache(maxsize=256)
 def _queries(
     task: str, languages: tuple[str, ...], blind_tasks: tuple[str, ...], any_reveal: bool
 ) -> Queries:
+    """Build the statements for a plan of `task`, for raters with these languages and blind tasks.
+
+    `any_reveal` says whether the study has a plan that shows what systems retrieved. A rater who
+    has seen that for a prompt gets no blind block of it. So it is shown to a rater only once they
+    have no blind block of that prompt left to rate.
+    """
     places = (
         select(Place, Slot)
         .join(Slot, Place.slot_id == Slot.id)
@@ -75,12 +103,14 @@ def _queries(
     if TASKS[task].reveals:
         earliest = earliest.where(_WAS_UNBLINDED | ~_still_to_rate(blind_tasks))
 
-    first = places.with_only_columns(Slot.id, Slot.size, Place.free_at).where(Slot.loss.is_(None))
-    some = first.limit(COUNT_AHEAD).subquery()
-    is_free = (func.min(some.c.free_at) <= NOW).label("free")
+    not_lost = places.with_only_columns(Slot.id, Slot.size, Place.free_at).where(
+        Slot.loss.is_(None)
+    )
+    counted = not_lost.limit(COUNT_AHEAD).subquery()
+    is_free = (func.min(counted.c.free_at) <= NOW).label("free")
     slots = (
-        select(some.c.size, is_free, func.count().label("places"))
-        .group_by(some.c.id, some.c.size)
+        select(counted.c.size, is_free, func.count().label("places"))
+        .group_by(counted.c.id, counted.c.size)
         .subquery()
     )
     ahead = select(
@@ -92,11 +122,13 @@ def _queries(
     return Queries(earliest, ahead)
 
 
-def by_plan(session: Session, rater: Rater) -> Iterator[tuple[int, str, Queries]]:
-    """The id, task and statements of each plan that the rater may work on, in the order made."""
-    plans, tasks = session.connection().execute(_PLANS).all(), rater.tasks or list(TASKS)
-    blind = tuple(task for task in tasks if TASKS[task].blind)
-    any_reveal = any(task in _REVEALING for _, task, _ in plans)
+def by_plan(session: Session, rater: Rater) -> Iterator[OpenPlan]:
+    """Yield each active plan that the rater may work on, in the order that the plans were made."""
+    plans = session.connection().execute(_PLANS).all()
+    rater_tasks = rater.tasks or list(TASKS)
+    blind_tasks = tuple(task for task in rater_tasks if TASKS[task].blind)
+    any_reveal = any(task in _REVEALING_TASKS for _, task, _ in plans)
     for plan_id, task, status in plans:
-        if status == "active" and task in tasks:
-            yield plan_id, task, _queries(task, tuple(rater.languages), blind, any_reveal)
+        if status == "active" and task in rater_tasks:
+            queries = _queries(task, tuple(rater.languages), blind_tasks, any_reveal)
+            yield OpenPlan(plan_id, task, queries)

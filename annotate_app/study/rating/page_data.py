@@ -1,5 +1,11 @@
-"""Everything that a rater's browser is told. Nothing here names a system, a file or a score
-that a judge or another rater gave: blindness is decided in this module."""
+"""Everything that a rater's browser is told.
+
+Blindness is decided in this module. Nothing here names a system or a file, or gives a score that a
+judge or another rater gave.
+
+The statements at the top run for every block, and building one in Python is slow, so they are built
+once.
+"""
 
 from typing import Any
 
@@ -27,7 +33,8 @@ from annotate_app.study.tasks import TASKS
 from annotate_app.study.tasks.base import Row
 
 HISTORY = 5  # finished blocks that a rater can go back to after a reload
-_ANNOUNCED = {"practice": "Practice", "qualification": "Qualification round"}  # the rest are silent
+# The purposes that the page tells the rater. Gold blocks and repeats must look like planned ones.
+_ANNOUNCED = {"practice": "Practice", "qualification": "Qualification round"}
 _ROW_FIELDS = ("id", "text", "scale", "group", "label", "key", "choices")
 
 _ITEMS = select(Item).filter_by(block_id=bindparam("block")).order_by(Item.position)
@@ -44,42 +51,51 @@ Json = dict[str, Any]
 
 
 def task_views(protocol: Protocol) -> Json:
-    """Each task's instructions, and the sets of answers that its rows offer."""
-    return {
-        name: {
+    """Return each task's instructions, its panels' labels and the scales that its rows offer."""
+    views = {}
+    for name, task in TASKS.items():
+        scales = {}
+        for scale, options in task.scales(protocol).items():
+            scales[scale] = [option._asdict() for option in options]
+        views[name] = {
             "instructions": task.instructions(protocol),
             "labels": task.labels,
-            "scales": {
-                scale: [option._asdict() for option in options]
-                for scale, options in task.scales(protocol).items()
-            },
+            "scales": scales,
         }
-        for name, task in TASKS.items()
-    }
+    return views
 
 
 def _choice(answer: Answer | GoldAnswer) -> float | str | None:
+    """Return a stored answer as the page knows it: a score, or the state of a non-answer."""
     return answer.value if answer.state == SCORED else answer.state
 
 
 def _own_ratings(session: Session, block: Block) -> dict[int | None, Json]:
+    """Return what the rater last submitted for each item of their block, by item id."""
     revisions = session.scalars(_REVISIONS, {"block": block.id})
-    latest = {judgment.item_id: judgment for judgment in revisions}
+    latest = {judgment.item_id: judgment for judgment in revisions}  # later ones replace earlier
     ratings: dict[int, Json] = {
-        j.id: {"answers": {}, "notes": {}, "comment": j.comment, "flag": j.flag}
-        for j in latest.values()
+        judgment.id: {
+            "answers": {},
+            "notes": {},
+            "comment": judgment.comment,
+            "flag": judgment.flag,
+        }
+        for judgment in latest.values()
     }
     if ratings:
         for answer in session.scalars(select(Answer).where(Answer.judgment_id.in_(ratings))):
-            row = Row("", criterion_id=answer.criterion_id, question=answer.question).id
-            part, given = (
-                ("notes", answer.note) if answer.state == NOTE else ("answers", _choice(answer))
-            )
-            ratings[answer.judgment_id][part][row] = given
+            row_id = Row("", criterion_id=answer.criterion_id, question=answer.question).id
+            rating = ratings[answer.judgment_id]
+            if answer.state == NOTE:
+                rating["notes"][row_id] = answer.note
+            else:
+                rating["answers"][row_id] = _choice(answer)
     return {item_id: ratings[judgment.id] for item_id, judgment in latest.items()}
 
 
 def _reference_view(reference: Reference, url: str) -> Json:
+    """Describe a reference for the page. `url` is where a picture can be fetched."""
     retrieved = reference.system_id is not None  # its title could tell whose search found it
     return {
         "title": "" if retrieved else reference.title,
@@ -90,39 +106,54 @@ def _reference_view(reference: Reference, url: str) -> Json:
 
 
 def _feedback(session: Session, block: Block, item: Item) -> Json:
-    """The owner's answers to a practice image, for the page to show once the rater has tried."""
+    """Return the owner's answers to a practice image, by row id.
+
+    The page shows them once the rater has tried.
+    """
     shown = select(Criterion.key, Criterion.id).where(Criterion.id.in_(block.criterion_ids))
-    ids = dict(session.execute(shown).all())
+    id_by_key = dict(session.execute(shown).all())
     gold = (
         select(Criterion.key, GoldAnswer)
         .join(GoldAnswer)
         .where(GoldAnswer.image_id == item.image_id)
     )
     return {
-        str(ids[key]): {"value": _choice(answer), "why": answer.feedback}
+        str(id_by_key[key]): {"value": _choice(answer), "why": answer.feedback}
         for key, answer in session.execute(gold)
-        if key in ids
+        if key in id_by_key
     }
 
 
 def _item_view(session: Session, block: Block, item: Item, rating: Json | None) -> Json:
-    found = session.get_one(Reference, item.reference_id) if item.reference_id else None
-    panels = [item.image_id, item.other_image_id or (found and found.kind == "picture")]
-    view = {
-        "id": item.token,
-        "images": [f"api/items/{item.token}/images/{i}" for i, panel in enumerate(panels) if panel],
-        "passage": found.text or found.title if found and found.kind == "passage" else None,
-        "rating": rating,
-    }
-    return view | (
-        {"feedback": _feedback(session, block, item)} if block.purpose == "practice" else {}
-    )
+    """Describe one screen for the page: its images' URLs, any passage, and the rater's rating."""
+    reference = session.get_one(Reference, item.reference_id) if item.reference_id else None
+    images = []
+    if item.image_id:
+        images.append(f"api/items/{item.token}/images/0")
+    if item.other_image_id or (reference and reference.kind == "picture"):
+        images.append(f"api/items/{item.token}/images/1")
+    passage = None
+    if reference and reference.kind == "passage":
+        passage = reference.text or reference.title
+    view: Json = {"id": item.token, "images": images, "passage": passage, "rating": rating}
+    if block.purpose == "practice":
+        view["feedback"] = _feedback(session, block, item)
+    return view
+
+
+def _row_view(row: Row) -> Json:
+    """Describe one row for the page."""
+    return {name: getattr(row, name) for name in _ROW_FIELDS}
 
 
 def block_view(study: StudyFolder, session: Session, block: Block) -> Json:
+    """Describe a block for the page: its prompt, references, rows and items."""
     items = session.scalars(_ITEMS, {"block": block.id}).all()
     ratings = _own_ratings(session, block)
-    references = {r.id: r for r in session.scalars(_REFERENCES, {"ids": block.reference_ids})}
+    references = {
+        reference.id: reference
+        for reference in session.scalars(_REFERENCES, {"ids": block.reference_ids})
+    }
     return {
         "id": block.token,
         "task": block.task,
@@ -133,44 +164,42 @@ def block_view(study: StudyFolder, session: Session, block: Block) -> Json:
             for index, id_ in enumerate(block.reference_ids)
         ],
         "rows": [
-            {name: getattr(row, name) for name in _ROW_FIELDS}
-            for row in rows_of(study, session, block.task, block.criterion_ids)
+            _row_view(row) for row in rows_of(study, session, block.task, block.criterion_ids)
         ],
         "items": [_item_view(session, block, item, ratings.get(item.id)) for item in items],
     }
 
 
 def recent_blocks(session: Session, rater_id: int) -> list[Block]:
+    """Return the rater's last few finished blocks, oldest first."""
     finished = select(Block).where(Block.rater_id == rater_id, Block.completed_at.is_not(None))
     newest = finished.order_by(Block.completed_at.desc(), Block.id.desc()).limit(HISTORY)
     return list(reversed(session.scalars(newest).all()))
 
 
 def items_rated(session: Session, rater_id: int) -> int:
-    return (
-        session.scalar(
-            select(func.count(Judgment.item_id.distinct())).filter(Judgment.rater_id == rater_id)
-        )
-        or 0
-    )
+    """Count the screens that the rater has answered. A correction does not count again."""
+    query = select(func.count(Judgment.item_id.distinct())).filter(Judgment.rater_id == rater_id)
+    return session.scalar(query) or 0
 
 
 def item_file(session: Session, rater_id: int, token: str, index: int) -> File | None:
+    """Return the file in panel 0 or 1 of an item, or None if this rater was given no such thing."""
     item = session.scalar(
         select(Item).join(Block).where(Item.token == token, Block.rater_id == rater_id)
     )
     if item is None or index not in (0, 1):
         return None
-    if index and item.reference_id:
+    if index == 1 and item.reference_id:
         return session.scalar(select(File).join(Reference).where(Reference.id == item.reference_id))
-    shown = item.other_image_id if index else item.image_id
-    return session.scalar(select(File).join(Image).where(Image.id == shown))
+    image_id = item.other_image_id if index == 1 else item.image_id
+    return session.scalar(select(File).join(Image).where(Image.id == image_id))
 
 
 def reference_file(session: Session, rater_id: int, token: str, index: int) -> File | None:
-    shown = (
-        session.scalar(select(Block.reference_ids).filter_by(token=token, rater_id=rater_id)) or []
-    )
-    if not 0 <= index < len(shown):
+    """Return the file of a block's reference, or None if this rater was given no such thing."""
+    query = select(Block.reference_ids).filter_by(token=token, rater_id=rater_id)
+    reference_ids = session.scalar(query) or []
+    if not 0 <= index < len(reference_ids):
         return None
-    return session.scalar(select(File).join(Reference).where(Reference.id == shown[index]))
+    return session.scalar(select(File).join(Reference).where(Reference.id == reference_ids[index]))

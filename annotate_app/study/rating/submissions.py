@@ -1,6 +1,7 @@
 """Storing what a rater submitted: once, whole, and before any reply.
 
-Every rater's every screen comes through here, so its statements are built once.
+Every screen of every rater comes through here, and building a statement in Python is slow. So the
+statements are built once, and take their values as parameters.
 """
 
 from datetime import datetime
@@ -25,16 +26,27 @@ Choice = StrictFloat | Literal["not_applicable", "cant_tell"]
 Words = Annotated[str, StringConstraints(max_length=MAX_COMMENT)]
 
 _sibling = aliased(Item)
-_CONTEXT = (
+# All that `record` must know about the submitted item, in one query.
+_SUBMITTED_ITEM = (
     select(
-        *(Item.id, Item.block_id, Item.image_id, Item.same_ids),
-        *(Block.task, Block.purpose, Block.criterion_ids, Block.completed_at),
+        Item.id,
+        Item.block_id,
+        Item.image_id,
+        Item.same_ids,
+        Block.task,
+        Block.purpose,
+        Block.criterion_ids,
+        Block.completed_at,
+        # The item for which this submission's id is already stored, if it is.
         select(Judgment.item_id).filter_by(uid=bindparam("uid")).scalar_subquery().label("stored"),
+        # The item's latest revision, if it has a judgment.
         select(func.max(Judgment.revision))
         .where(Judgment.item_id == Item.id)
         .scalar_subquery()
         .label("revision"),
+        # Whether the block still has a place.
         exists().where(Place.block_id == Block.id).label("placed"),
+        # Whether another item of the block has no judgment yet.
         exists()
         .where(_sibling.block_id == Block.id, _sibling.id != Item.id)
         .where(~exists().where(Judgment.item_id == _sibling.id))
@@ -45,21 +57,23 @@ _CONTEXT = (
 )
 _ADD_JUDGMENT = insert(Judgment).returning(Judgment.id)
 _ADD_ANSWERS = insert(Answer)
-_COMPLETE = (
+_COMPLETE_BLOCK = (
     update(Block).where(Block.id == bindparam("block")).values(completed_at=bindparam("now"))
 )
-_SETTLE = update(Place).where(Place.block_id == bindparam("block")).values(free_at=None)
+_FILL_PLACE = update(Place).where(Place.block_id == bindparam("block")).values(free_at=None)
 
 
 class Refused(Exception):
-    """The submission can never be stored as it is."""
+    """A submission that can never be stored as it is."""
 
 
 class Submission(BaseModel):
+    """What the rating page sends for one screen."""
+
     model_config = ConfigDict(allow_inf_nan=False, extra="forbid")
 
     id: str = Field(pattern=r"^[A-Za-z0-9_-]{8,64}$")  # chosen by the page, the same on each retry
-    item: str = Field(pattern=r"^[0-9a-f]{1,64}$")
+    item: str = Field(pattern=r"^[0-9a-f]{1,64}$")  # the item's token
     answers: dict[str, Choice]  # by row id
     notes: dict[str, Words] = Field(default_factory=dict)
     comment: Words = ""
@@ -68,37 +82,58 @@ class Submission(BaseModel):
 
 
 def _clean(words: str) -> str:
+    """Remove outer white space, and the null characters that PostgreSQL cannot store."""
     return words.replace("\x00", "").strip()
 
 
-def _answers(
+def _offered_values(study: StudyFolder, task: str) -> dict[str, set[float | str]]:
+    """Return the values that a rater can choose on each of the task's scales."""
+    offered = {}
+    for name, options in TASKS[task].scales(study.protocol).items():
+        offered[name] = {option.value for option in options}
+    return offered
+
+
+def _answer(row: Row, state: str, value: float | None = None, note: str = "") -> dict[str, Any]:
+    """Return the columns of the `Answer` to a row, except for its judgment's id."""
+    return {
+        "criterion_id": row.criterion_id,
+        "question": row.question,
+        "state": state,
+        "value": value,
+        "note": note,
+    }
+
+
+def _checked_answers(
     study: StudyFolder, task: str, rows: list[Row], submission: Submission
 ) -> list[dict[str, Any]]:
-    def offered() -> dict[str, set[float | str]]:
-        scales = TASKS[task].scales(study.protocol)
-        return {name: {option.value for option in options} for name, options in scales.items()}
-
-    scales = study.remembered(("offered", task), offered)
-    choices, notes, answers = dict(submission.answers), dict(submission.notes), []
+    """Check a submission against the screen's rows, and return the answers to store."""
+    offered = study.remembered(("offered", task), lambda: _offered_values(study, task))
+    # Each row takes its own entry out of these copies, so whatever is left belongs to no row.
+    choices = dict(submission.answers)
+    notes = dict(submission.notes)
+    answers = []
     for row in rows:
         if row.scale:
-            if (choice := choices.pop(row.id, None)) is None:
+            choice = choices.pop(row.id, None)
+            if choice is None:
                 if submission.flag:
                     continue
                 raise Refused("Every row needs an answer, unless the screen is flagged.")
-            if choice not in scales[row.scale]:
+            if choice not in offered[row.scale]:
                 raise Refused(f"{choice} is not one of this row's answers.")
-            state, value, note = (
-                (choice, None, "") if isinstance(choice, str) else (SCORED, choice, "")
-            )
-        elif note := _clean(notes.pop(row.id, "")):
+            if isinstance(choice, str):  # "not_applicable" or "cant_tell"
+                answers.append(_answer(row, state=choice))
+            else:
+                answers.append(_answer(row, state=SCORED, value=choice))
+        else:
+            note = _clean(notes.pop(row.id, ""))
+            if not note:
+                continue
             if row.choices and note not in dict(row.choices):
                 raise Refused("That is not one of this note's choices.")
-            state, value = NOTE, None
-        else:
-            continue
-        about = {"criterion_id": row.criterion_id, "question": row.question}
-        answers.append({**about, "state": state, "value": value, "note": note})
+            answers.append(_answer(row, state=NOTE, note=note))
     if choices or notes:
         raise Refused("An answer is for a row that this screen does not have.")
     return answers
@@ -107,31 +142,42 @@ def _answers(
 def record(
     study: StudyFolder, session: Session, rater_id: int, submission: Submission, now: datetime
 ) -> bool:
-    """Store the judgment, whatever became of its lease. False if its block went to another."""
-    session.flush()
+    """Store a submission as a judgment with its answers, and say whether its block has a place.
+
+    The judgment is stored whatever became of the lease. A submission that arrives again is stored
+    only once, and a new submission for the same item is a new revision.
+
+    Returns:
+        False if the block lost its place and cannot get another. True otherwise, which includes
+        blocks that test the rater and need no place.
+
+    Raises:
+        Refused: The item is not this rater's, or the submission does not fit it.
+    """
+    session.flush()  # the statements below bypass the session, and must see its changes
     execute = session.connection().execute
-    item = execute(
-        _CONTEXT, {"token": submission.item, "rater": rater_id, "uid": submission.id}
-    ).first()
+    parameters = {"token": submission.item, "rater": rater_id, "uid": submission.id}
+    item = execute(_SUBMITTED_ITEM, parameters).first()
     if item is None:
         raise Refused("This screen was not given to you.")
-    held = bool(item.placed) or item.purpose != "plan"
+    is_held = bool(item.placed) or item.purpose != "plan"
     if item.stored is not None:
         if item.stored != item.id:
             raise Refused("This id already belongs to another rating.")
-        return held
+        return is_held
 
-    answers = _answers(
-        study, item.task, rows_of(study, session, item.task, item.criterion_ids), submission
-    )
+    rows = rows_of(study, session, item.task, item.criterion_ids)
+    answers = _checked_answers(study, item.task, rows, submission)
+    # The image shown gets a judgment, and each identical image gets a copy of it.
     for index, image_id in enumerate([item.image_id, *item.same_ids]):
+        is_copy = index > 0
         judgment = {
-            "uid": f"{submission.id}+{index}" if index else submission.id,
+            "uid": f"{submission.id}+{index}" if is_copy else submission.id,
             "task": item.task if item.purpose == "plan" else item.purpose,
             "rater_id": rater_id,
             "item_id": item.id,
             "image_id": image_id,
-            "same_as_id": item.image_id if index else None,
+            "same_as_id": item.image_id if is_copy else None,
             "sitting": sitting_of(study.uid, item.block_id),
             "revision": (item.revision or 0) + 1,
             "comment": _clean(submission.comment),
@@ -141,10 +187,12 @@ def record(
         judgment_id = execute(_ADD_JUDGMENT, judgment).scalar_one()
         if answers:
             execute(_ADD_ANSWERS, [{"judgment_id": judgment_id, **answer} for answer in answers])
-    if not (item.completed_at or item.others_left):
-        execute(_COMPLETE, {"block": item.block_id, "now": now})
-        execute(_SETTLE, {"block": item.block_id})
+    if not item.completed_at and not item.others_left:
+        execute(_COMPLETE_BLOCK, {"block": item.block_id, "now": now})
+        execute(_FILL_PLACE, {"block": item.block_id})
     assignment.renew(session, rater_id, now)
-    return held or assignment.regain(
-        session, session.get_one(Block, item.block_id, populate_existing=True), now
-    )
+    if is_held:
+        return True
+    # Read the block afresh, since the session does not know if it was completed just now.
+    block = session.get_one(Block, item.block_id, populate_existing=True)
+    return assignment.regain(session, block, now)

@@ -1,5 +1,8 @@
-"""The kinds of task. Every module here but `base` defines one, as `TASK`, and that is all that
-planning, assignment, the page, recording and the export need."""
+"""The kinds of task that raters can be given.
+
+Every module here except `base` defines one, as `TASK`, and the module's name is the task's name.
+Planning, assignment, the rating page, recording and the export need nothing more.
+"""
 
 from importlib import import_module
 from pkgutil import iter_modules
@@ -15,6 +18,7 @@ TASKS: dict[str, Task] = {
 
 
 def task_named(name: str) -> Task:
+    """Return the task with this name, or refuse the name and suggest a near one."""
     if name not in TASKS:
         raise AnnotateError(f"--task {name}: no such task. {suggest(name, TASKS)}")
     return TASKS[name]

@@ -1,4 +1,4 @@
-"""Checklist validation: is each item sound? It shows no generated image."""
+"""Checklist validation: raters say whether each checklist item is sound."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -17,11 +17,14 @@ _QUESTIONS = {
 
 
 class Checklist(Task):
+    """The task of checking a prompt's checklist. It shows no generated image."""
+
     title = "Checklist validation"
     lacking = "a checklist"
     needs_images = False
 
     def instructions(self, protocol: Protocol) -> str:
+        """Tell raters what a sound item is, and which keys open the notes."""
         return (
             "Images made for a request are scored against a checklist. Here you check the "
             "checklist itself, with the request and its references at hand.\n\n"
@@ -34,24 +37,31 @@ class Checklist(Task):
     def criteria(
         self, protocol: Protocol, criteria: Sequence[Criterion], reference_kinds: set[str]
     ) -> list[Criterion]:
+        """Choose the prompt's current checklist items, in their order."""
         items = [row for row in criteria if row.kind == "checklist" and row.status == "current"]
         return sorted(items, key=lambda row: row.position)
 
     def rows(self, protocol: Protocol, criteria: Sequence[Criterion]) -> list[Row]:
-        rows = []
+        """Ask the questions and offer the notes for each item, then ask what the list misses."""
+        if not criteria:
+            return []
         titles = {item.key: f"{number}. {item.text}" for number, item in enumerate(criteria, 1)}
+        rows = []
         for item in criteria:
-            about = partial(Row, criterion_id=item.id, group=titles[item.key])
-            rows += [about(text, "yes_no", question=name) for name, text in _QUESTIONS.items()]
-            rows.append(about("Propose a rewrite", question="rewrite", key="r"))
-            if others := tuple((key, title) for key, title in titles.items() if key != item.key):
-                rows.append(about("Duplicate of", question="duplicate", key="d", choices=others))
-        missing = Row(
-            "What does it miss?", question="missing", group="The whole checklist", key="m"
+            item_row = partial(Row, criterion_id=item.id, group=titles[item.key])
+            for name, text in _QUESTIONS.items():
+                rows.append(item_row(text, "yes_no", question=name))
+            rows.append(item_row("Propose a rewrite", question="rewrite", key="r"))
+            others = tuple((key, title) for key, title in titles.items() if key != item.key)
+            if others:
+                rows.append(item_row("Duplicate of", question="duplicate", key="d", choices=others))
+        rows.append(
+            Row("What does it miss?", question="missing", group="The whole checklist", key="m")
         )
-        return [*rows, missing] if rows else []
+        return rows
 
     def screens(self, material: Material, wave: Wave) -> list[Screen]:
+        """Return a single screen with no image."""
         return [Screen()]
 
 

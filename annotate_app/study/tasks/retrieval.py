@@ -1,4 +1,4 @@
-"""Retrieval review: an image beside one thing that its own system retrieved."""
+"""Retrieval review: raters see an image beside one thing that its own system retrieved."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,7 @@ from annotate_app.protocol import Protocol
 from annotate_app.study.plan_settings import Wave
 from annotate_app.study.tasks.base import Material, Row, Screen, Task
 
+# Each question's name, then its heading and its text.
 _QUESTIONS = {
     "relevant": ("What was found", "Is it relevant to the request?"),
     "right": ("What was found", "Is it factually right?"),
@@ -16,12 +17,15 @@ _QUESTIONS = {
 
 
 class Retrieval(Task):
+    """The task of judging what a system's search found, and how its image used that."""
+
     title = "Retrieval review"
     lacking = "an image whose system retrieved something"
     reveals = True
     labels = ("The image", "Found by its search")
 
     def instructions(self, protocol: Protocol) -> str:
+        """Tell raters what they will see, and what copied and corrupted mean."""
         return (
             "Before making each image, a system searched for help. You will see the image beside "
             "one thing that the search found, and judge both the find and its use.\n\n"
@@ -31,17 +35,19 @@ class Retrieval(Task):
         )
 
     def rows(self, protocol: Protocol, criteria: Sequence[Criterion]) -> list[Row]:
+        """Ask the same yes-or-no questions on every screen."""
         return [
             Row(text, "yes_no", question=name, group=group)
             for name, (group, text) in _QUESTIONS.items()
         ]
 
     def screens(self, material: Material, wave: Wave) -> list[Screen]:
-        return [
-            Screen(image_id, reference_id=reference_id)
-            for system, (image_id, _) in material.images.items()
-            for reference_id in material.retrieved.get(system, ())
-        ]
+        """Return a screen for each image and each reference that its system retrieved."""
+        screens = []
+        for system, (image_id, _) in material.images.items():
+            for reference_id in material.retrieved.get(system, ()):
+                screens.append(Screen(image_id, reference_id=reference_id))
+        return screens
 
 
 TASK = Retrieval()
