@@ -1,11 +1,15 @@
-"""The owner's word on disputed rows and flagged images. It stands beside the raters' answers,
-and enters no estimate: the owner is not blind, and is not one of the panel."""
+"""The owner's rulings on disputed rows and flagged images.
+
+A ruling stands beside the raters' answers and enters no estimate, because the owner is not blind
+and is not one of the panel.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import chain
+from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, and_, func, select
 from sqlalchemy.orm import Session
 
 from annotate_app.db.models import (
@@ -30,7 +34,8 @@ from annotate_app.study.plans import sampling
 
 FLAG_RULINGS = ("upheld", "dismissed")
 RETRIEVED = "Found by search, may be wrong"
-_DISPUTED = 0.5  # of the scale's range, between the lowest and the highest answer
+# A row is disputed if its lowest and highest answers are this share of the scale's range apart.
+_DISPUTED = 0.5
 
 
 @dataclass
@@ -40,109 +45,176 @@ class Case:
     image_id: int
     criterion_id: int | None
     image: ImageKey
-    prompt: str
-    criterion: str = ""
-    text: str = ""
+    prompt: str  # the prompt's text
+    criterion: str = ""  # the criterion's key
+    text: str = ""  # the criterion's label and text
     answers: list[str] = field(default_factory=list)
     ruling: str = ""
     note: str = ""
 
     @property
     def id(self) -> str:
+        """Return a name for the case that is unique in the study."""
         return f"{self.image_id}:{self.criterion_id or ''}"
 
 
-def _counted() -> tuple[ColumnElement[bool], ...]:
-    return Judgment.task == "score", Judgment.same_as_id.is_(None), ~Rater.excluded, is_latest()
+class SeenReference(NamedTuple):
+    """A reference as the owner is shown it. A passage has no `path`."""
+
+    title: str
+    text: str
+    path: str | None
 
 
-def cases(study: StudyFolder, session: Session) -> list[Case]:
-    """Open ones first. A settled case stays listed even if its raters have since agreed."""
-    counts, scale = _counted(), study.protocol.scale
-    scored = select(Judgment.image_id, Answer.criterion_id).join(Answer).join(Rater).where(*counts)
-    scored = scored.where(Answer.state == SCORED, Judgment.flag == "")
+class CaseEvidence(NamedTuple):
+    """What the owner is shown to rule on a case."""
+
+    image_path: str | None
+    references: list[SeenReference]
+
+
+def _judgment_counts() -> ColumnElement[bool]:
+    """Return the condition that a judgment counts towards a dispute.
+
+    It must be the latest scoring of an image that was really shown, by a rater who is not excluded.
+    """
+    return and_(
+        Judgment.task == "score", Judgment.same_as_id.is_(None), ~Rater.excluded, is_latest()
+    )
+
+
+def _answers_by_case(
+    study: StudyFolder, session: Session
+) -> dict[tuple[int | None, int | None], list[str]]:
+    """Return what raters said on each flagged image, then on each disputed row.
+
+    The result is keyed by image id and criterion id. A flag has None for its criterion.
+    """
+    counts = _judgment_counts()
+    scale = study.protocol.scale
+    scored = select(Judgment.image_id, Answer.criterion_id).join(Answer).join(Rater)
+    scored = scored.where(counts, Answer.state == SCORED, Judgment.flag == "")
     spread = func.max(Answer.value) - func.min(Answer.value)
     apart = (
         scored.group_by(Judgment.image_id, Answer.criterion_id)
         .having(spread >= _DISPUTED * (scale.high - scale.low))
         .subquery()
     )
-    disputed = scored.add_columns(Answer.value).join(
-        apart,
-        (apart.c.image_id == Judgment.image_id) & (apart.c.criterion_id == Answer.criterion_id),
+    same_row = (apart.c.image_id == Judgment.image_id) & (
+        apart.c.criterion_id == Answer.criterion_id
     )
-    answers: dict[tuple[int | None, int | None], list[str]] = defaultdict(list)
+    disputed = (
+        scored.add_columns(Answer.value)
+        .join(apart, same_row)
+        .order_by(Judgment.image_id, Answer.criterion_id, Answer.value)
+    )
     flagged = select(Judgment.image_id, Judgment.flag, Judgment.comment).join(Rater)
-    for image_id, flag, comment in session.execute(flagged.where(is_flagged(), *counts)):
+    answers: dict[tuple[int | None, int | None], list[str]] = defaultdict(list)
+    for image_id, flag, comment in session.execute(flagged.where(is_flagged(), counts)):
         answers[image_id, None].append(f"{flag}: {comment}" if comment else flag)
-    for image_id, criterion_id, value in session.execute(
-        disputed.order_by(Judgment.image_id, Answer.criterion_id, Answer.value)
-    ):
+    for image_id, criterion_id, value in session.execute(disputed):
         answers[image_id, criterion_id].append(f"{value:g}")
-    settled = {
-        (a.image_id, a.criterion_id): a
-        for a in session.scalars(select(Adjudication).order_by(Adjudication.id))
-    }
+    return answers
 
-    named = (
+
+def cases(study: StudyFolder, session: Session) -> list[Case]:
+    """Return the disputed rows and flagged images, with those that have no ruling first.
+
+    A settled case stays listed even if its raters have since agreed.
+    """
+    answers = _answers_by_case(study, session)
+    latest_rulings = {
+        (ruling.image_id, ruling.criterion_id): ruling
+        for ruling in session.scalars(select(Adjudication).order_by(Adjudication.id))
+    }
+    image_query = (
         select(Image.id, Prompt.text, Prompt.key, System.name, Image.sample)
         .select_from(Image)
         .join(Prompt)
         .join(System)
     )
-    images = {id_: (ImageKey(*key), text) for id_, text, *key in session.execute(named)}
-    rows = {
-        row.id: (row.key, ": ".join(filter(None, (row.label, row.text))))
-        for row in session.scalars(select(Criterion))
+    images = {
+        image_id: (ImageKey(prompt_key, system, sample), prompt_text)
+        for image_id, prompt_text, prompt_key, system, sample in session.execute(image_query)
     }
-    found = []
-    for image_id, criterion_id in dict.fromkeys([*answers, *settled]):
-        if image_id is not None:
-            case = Case(
-                image_id, criterion_id, *images[image_id], answers=answers[image_id, criterion_id]
-            )
-            case.criterion, case.text = rows[criterion_id] if criterion_id else ("", "")
-            if word := settled.get((image_id, criterion_id)):
-                case.ruling, case.note = word.ruling, word.note
-            found.append(case)
-    return sorted(found, key=lambda case: bool(case.ruling))
+    criteria = {criterion.id: criterion for criterion in session.scalars(select(Criterion))}
+
+    all_cases = []
+    case_keys = dict.fromkeys(chain(answers, latest_rulings))  # each case once, in order
+    for image_id, criterion_id in case_keys:
+        if image_id is None:
+            continue
+        image_key, prompt_text = images[image_id]
+        case = Case(image_id, criterion_id, image_key, prompt_text)
+        case.answers = answers.get((image_id, criterion_id), [])
+        if criterion_id:
+            criterion = criteria[criterion_id]
+            case.criterion = criterion.key
+            case.text = ": ".join(part for part in (criterion.label, criterion.text) if part)
+        if ruling := latest_rulings.get((image_id, criterion_id)):
+            case.ruling = ruling.ruling
+            case.note = ruling.note
+        all_cases.append(case)
+    return sorted(all_cases, key=lambda case: bool(case.ruling))
 
 
-def evidence_for(
-    session: Session, case: Case
-) -> tuple[str | None, list[tuple[str, str, str | None]]]:
-    """The image's stored path, and the title, text and path of each reference that its raters saw.
+def _stored_path(session: Session, sha256: str | None) -> str | None:
+    """Return where the file with this hash is stored, or None if there is no file."""
+    return session.scalar(select(File.path).filter_by(sha256=sha256))
+
+
+def evidence_for(session: Session, case: Case) -> CaseEvidence:
+    """Return the path of a case's image, and each reference that its raters saw.
 
     For imported ratings that is not known, and the benchmark's references stand in.
     """
     image = session.get_one(Image, case.image_id)
-    blocks = select(Block.reference_ids).join(Item).join(Judgment)
-    blocks = blocks.join(Rater, Judgment.rater_id == Rater.id).order_by(Block.id)
-    shown = session.scalars(blocks.where(Judgment.image_id == image.id, *_counted()))
+    shown_in_blocks = session.scalars(
+        select(Block.reference_ids)
+        .join(Item)
+        .join(Judgment)
+        .join(Rater, Judgment.rater_id == Rater.id)
+        .where(Judgment.image_id == image.id, _judgment_counts())
+        .order_by(Block.id)
+    ).all()
     benchmark = sampling.showable_references(session, image.prompt_id)[image.prompt_id][None]
-    lists = shown.all() or [[one.id for one in benchmark.values()]]
+    if shown_in_blocks:
+        reference_ids = list(chain.from_iterable(shown_in_blocks))
+    else:
+        reference_ids = [reference.id for reference in benchmark.values()]
 
-    def path(sha256: str | None) -> str | None:
-        return session.scalar(select(File.path).filter_by(sha256=sha256))
-
-    references = (session.get_one(Reference, id_) for id_ in dict.fromkeys(chain(*lists)))
-    return path(image.file_sha256), [
+    image_path = _stored_path(session, image.file_sha256)
+    references = []
+    for reference_id in dict.fromkeys(reference_ids):  # each reference once, in order
+        reference = session.get_one(Reference, reference_id)
         # A retrieved reference's title could tell whose search found it.
-        (RETRIEVED if one.system_id else one.title, one.text, path(one.file_sha256))
-        for one in references
-    ]
+        title = RETRIEVED if reference.system_id else reference.title
+        path = _stored_path(session, reference.file_sha256)
+        references.append(SeenReference(title, reference.text, path))
+    return CaseEvidence(image_path, references)
 
 
 def rulings(study: StudyFolder, case: Case) -> list[str]:
+    """Return the rulings that the owner can choose from for a case."""
     if case.criterion_id is None:
         return list(FLAG_RULINGS)
-    return [*(f"{point:g}" for point in study.protocol.scale.points), NOT_APPLICABLE]
+    scores = [f"{point:g}" for point in study.protocol.scale.points]
+    return [*scores, NOT_APPLICABLE]
 
 
 def settle(study: StudyFolder, case: Case, ruling: str, note: str = "") -> None:
-    """A later ruling on the same case replaces this one, which stays on record."""
+    """Record the owner's ruling on a case.
+
+    A later ruling on the same case replaces this one, which stays on record.
+    """
     if ruling not in rulings(study, case):
         raise AnnotateError(f"Choose one of: {listing(rulings(study, case), 12)}.")
     with study.db.write() as session:
-        about = {"image_id": case.image_id, "criterion_id": case.criterion_id}
-        session.add(Adjudication(ruling=ruling, note=note.replace("\x00", "").strip(), **about))
+        session.add(
+            Adjudication(
+                image_id=case.image_id,
+                criterion_id=case.criterion_id,
+                ruling=ruling,
+                note=note.replace("\x00", "").strip(),
+            )
+        )

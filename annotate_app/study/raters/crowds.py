@@ -1,4 +1,4 @@
-"""One open link for a crowd, and consent."""
+"""Crowds, whose workers all join by one open link, and raters' consent."""
 
 import re
 import secrets
@@ -16,11 +16,13 @@ from annotate_app.study.rating.assignment import work_ahead
 
 
 class TurnedAway(Exception):
-    """With a title and a text for the worker."""
+    """A refusal to let a worker in. Its two arguments are a title and a text for the worker."""
 
 
 @dataclass(frozen=True)
 class Admission:
+    """The result of opening a crowd's link: a token, or a consent text to agree to first."""
+
     token: str | None  # None until a new worker agrees
     consent: str = ""
 
@@ -33,13 +35,25 @@ def open_crowd(
     quota: int | None,
     languages: list[str],
 ) -> tuple[str, str]:
-    """The link's token and the completion code."""
+    """Make an open link for up to `places` workers, and return its token and completion code.
+
+    `quota` limits the blocks of each worker. If no `code` is given, a random one is made.
+    """
     if places < 1 or (quota is not None and quota < 1):
         raise AnnotateError("--places and --prompts-each must be at least 1.")
-    token, code = secrets.token_hex(16), code or secrets.token_hex(4).upper()
+    token = secrets.token_hex(16)
+    code = code or secrets.token_hex(4).upper()
     with study.db.write() as session:
-        terms = {"places": places, "quota": quota, "consent": consent, "languages": languages}
-        session.add(Crowd(token_hash=digest(token), code=code, **terms))
+        session.add(
+            Crowd(
+                token_hash=digest(token),
+                code=code,
+                places=places,
+                quota=quota,
+                consent=consent,
+                languages=languages,
+            )
+        )
     return token, code
 
 
@@ -50,23 +64,30 @@ def close_crowds(study: StudyFolder) -> None:
 
 
 def _agree(session: Session, rater_id: int, text: str) -> None:
+    """Record that a rater agreed to a consent text, unless the text is empty."""
     if text:
         session.add(Event(kind="consented", rater_id=rater_id, details={"text": text}))
 
 
 def needs_consent(study: StudyFolder, rater_id: int) -> bool:
+    """Say whether the study has a consent text and the rater has not yet consented."""
     given = exists().where(Event.kind == "consented", Event.rater_id == rater_id)
     with study.db.read() as session:
         return bool(study.settings.consent) and not session.scalar(select(given))
 
 
 def record_consent(study: StudyFolder, rater_id: int) -> None:
+    """Record that the rater agreed to the study's consent text."""
     with study.db.write() as session:
         _agree(session, rater_id, study.settings.consent)
 
 
 def admit(study: StudyFolder, token: str, worker: str, *, agreed: bool) -> Admission:
-    """A returning worker continues. A new one takes a place only by agreeing."""
+    """Let in a worker who opened a crowd's link, or raise `TurnedAway`.
+
+    A returning worker continues. A new one takes a place in the crowd only by agreeing: until then
+    nothing is stored, and the result holds the consent text and no token.
+    """
     with study.db.write() as session:
         crowd = session.scalar(select(Crowd).filter_by(token_hash=digest(token)))
         if crowd is None:
@@ -85,9 +106,9 @@ def admit(study: StudyFolder, token: str, worker: str, *, agreed: bool) -> Admis
         name = f"prolific-{worker}"
         if session.scalar(select(exists().where(Rater.name == name))):  # from imported ratings
             name += f"-{crowd.id}"
-        session.add(
-            rater := Rater(name=name, worker=worker, crowd_id=crowd.id, languages=crowd.languages)
-        )
+        # Added now, to see if there is work for them. This is rolled back unless they join.
+        rater = Rater(name=name, worker=worker, crowd_id=crowd.id, languages=crowd.languages)
+        session.add(rater)
         session.flush()
         if (
             crowd.closed

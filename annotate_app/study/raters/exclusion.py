@@ -1,5 +1,7 @@
 """Excluding a rater, and taking that back. Both are recorded, and no judgment is touched."""
 
+from typing import NamedTuple
+
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
@@ -11,28 +13,37 @@ from annotate_app.study.rating import quality_checks
 from annotate_app.study.rating.assignment import free_places
 
 
-def freed_by(session: Session, rater: Rater) -> list[tuple[int, int]]:
-    """The slot and block of each finished place that the rater's latest exclusion freed."""
-    latest = select(Event.details).filter_by(kind="excluded", rater_id=rater.id)
-    details = session.scalar(latest.order_by(Event.id.desc()).limit(1))
-    return [(slot, block) for slot, block in details["freed"]] if details else []
+class FreedBlock(NamedTuple):
+    """A finished block that lost its place in a slot when its rater was excluded."""
+
+    slot_id: int
+    block_id: int
+
+
+def freed_by(session: Session, rater: Rater) -> list[FreedBlock]:
+    """Return the finished blocks that lost their places in the rater's latest exclusion."""
+    exclusions = select(Event.details).filter_by(kind="excluded", rater_id=rater.id)
+    details = session.scalar(exclusions.order_by(Event.id.desc()).limit(1))
+    if not details:
+        return []
+    return [FreedBlock(slot_id, block_id) for slot_id, block_id in details["freed"]]
 
 
 def exclude(study: StudyFolder, name: str, reason: str) -> int:
-    """Returns the number of finished blocks that now go to others."""
+    """Exclude a rater and free their places. Return how many finished blocks now go to others."""
     if not reason.strip():
         raise AnnotateError("Give the reason for the exclusion. It goes into the report.")
     with study.db.write() as session:
         rater = find_rater(session, name)
         if rater.excluded:
             raise AnnotateError(f"{name!r} is already excluded.")
-        rater.excluded, theirs = True, Place.rater_id == rater.id
+        rater.excluded = True
+        theirs = Place.rater_id == rater.id
         finished = select(Place.slot_id, Place.block_id).join(Block, Place.block_id == Block.id)
-        freed = [
-            list(row)
-            for row in session.execute(finished.where(theirs, Block.completed_at.is_not(None)))
-        ]
+        finished = finished.where(theirs, Block.completed_at.is_not(None))
+        freed = [[slot_id, block_id] for slot_id, block_id in session.execute(finished)]
         free_places(session, theirs, Place.plan_id.in_(select(Plan.id).filter_by(status="active")))
+        # Their places in plans that have ended are emptied too, but are offered to nobody.
         session.execute(update(Place).where(theirs).values(rater_id=None, block_id=None))
         session.add(
             Event(
@@ -45,19 +56,22 @@ def exclude(study: StudyFolder, name: str, reason: str) -> int:
 
 
 def include(study: StudyFolder, name: str, reason: str = "") -> int:
-    """Undo an exclusion, or admit a rater who did not qualify. Returns the blocks that count again.
+    """Undo an exclusion, or admit a rater who did not qualify.
 
-    A block whose place another rater has taken since stays out of gains.
+    Returns the number of blocks that count again. A block whose place another rater has taken
+    since stays out of gains.
     """
     with study.db.write() as session:
-        rater, restored = find_rater(session, name), 0
+        rater = find_rater(session, name)
+        restored = 0
         if rater.excluded:
             rater.excluded = False
             for slot_id, block_id in freed_by(session, rater):
-                if place := session.scalar(
-                    select(Place).filter_by(slot_id=slot_id, block_id=None).limit(1)
-                ):
-                    place.rater_id, place.block_id, place.free_at = rater.id, block_id, None
+                empty_places = select(Place).filter_by(slot_id=slot_id, block_id=None)
+                if place := session.scalar(empty_places.limit(1)):
+                    place.rater_id = rater.id
+                    place.block_id = block_id
+                    place.free_at = None
                     restored += 1
         elif quality_checks.has_failed(study, session, rater):
             rater.admitted = True

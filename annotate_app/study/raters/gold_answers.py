@@ -22,48 +22,65 @@ USES = ("practice", "qualification", "gold")
 
 @dataclass(frozen=True)
 class GoldSummary:
-    images: Counter[str]  # by use
-    audited: list[str]  # prompts of the audit whose answers raters are shown
+    """What `set_gold` stored."""
+
+    images: Counter[str]  # how many images have each use
+    audited: list[str]  # prompts of the audit split whose answers raters are shown in practice
 
 
 def set_gold(study: StudyFolder, path: Path) -> GoldSummary:
     """Replace all gold answers with a table of scores that also has `use` and `feedback`."""
-    table, batch, scale = read_tables(path, {}, [])[0], Batch(), study.protocol.scale
+    table = read_tables(path, {}, [])[0]
     table.require("criterion")
+    batch = Batch()
     read_scores(table, ReadOptions(judge="the owner"), batch)
-    extras = dict(table.records())
+    cells_by_origin = dict(table.records())
+    scale = study.protocol.scale
     with study.db.write() as session:
         context = Context(session, study.protocol, ImportRules(), {})
-        rows, keyed = Rows(context), []
-        for record in (record for record in batch.scores if record.state != NOT_SCORED):
+        rows = Rows(context)
+        keyed_records = []
+        for record in batch.scores:
+            if record.state == NOT_SCORED:
+                continue
             image_id, file = context.images.get(record.image, (None, None))
             if not file:
                 raise record.origin.error(
                     f"the study has no image {record.image}. Import it first."
                 )
-            row = rows.find(record)
-            if session.get_one(Criterion, row).kind == "overall":
+            criterion_id = rows.find(record)
+            if session.get_one(Criterion, criterion_id).kind == "overall":
                 raise record.origin.error("raters give no overall score. Name a row that they see.")
             if record.state == SCORED and not scale.has_point(record.value or 0):
                 raise record.origin.error(
                     f"{record.value:g} is not a point of the protocol's scale."
                 )
-            keyed.append(((image_id, row), record))
+            keyed_records.append(((image_id, criterion_id), record))
+
         session.execute(delete(GoldAnswer))
-        use_of: dict[int | None, str] = {}
-        practised = set()
-        for (image_id, row), record in distinct(keyed).items():
-            more = extras[record.origin]
-            use = fold(more.get("use", "")) or use_of.get(image_id, "gold")
-            if use not in USES or use_of.setdefault(image_id, use) != use:
+        use_of_image: dict[int | None, str] = {}
+        practice_prompts = set()
+        for (image_id, criterion_id), record in distinct(keyed_records).items():
+            cells = cells_by_origin[record.origin]
+            use = fold(cells.get("use", "")) or use_of_image.get(image_id, "gold")
+            first_use = use_of_image.setdefault(image_id, use)
+            if use not in USES or use != first_use:
                 raise record.origin.error(f"each image has one use: {listing(USES)}.")
-            practised |= {record.image.prompt} if use == "practice" else set()
-            answer = {
-                "state": record.state,
-                "value": record.value,
-                "feedback": more.get("feedback", ""),
-            }
-            session.add(GoldAnswer(image_id=image_id, criterion_id=row, use=use, **answer))
-        session.add(Event(kind="gold_set", details=dict(images := Counter(use_of.values()))))
-        audited = select(Prompt.key).where(Prompt.key.in_(practised), Prompt.split == "audit")
-        return GoldSummary(images, sorted(session.scalars(audited)))
+            if use == "practice":
+                practice_prompts.add(record.image.prompt)
+            session.add(
+                GoldAnswer(
+                    image_id=image_id,
+                    criterion_id=criterion_id,
+                    use=use,
+                    state=record.state,
+                    value=record.value,
+                    feedback=cells.get("feedback", ""),
+                )
+            )
+        images_by_use = Counter(use_of_image.values())
+        session.add(Event(kind="gold_set", details=dict(images_by_use)))
+        audited = select(Prompt.key).where(
+            Prompt.key.in_(practice_prompts), Prompt.split == "audit"
+        )
+        return GoldSummary(images_by_use, sorted(session.scalars(audited)))

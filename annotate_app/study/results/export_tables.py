@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Collection
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -19,7 +20,8 @@ from annotate_app.records import fold
 Locate = Callable[[str], str | None]  # from a stored file's path to the one that the table gives
 
 _PROMPT_COLUMNS = ["prompt_id", "prompt", "split", "checklist", "rubric", "references"]
-_RESERVED = {*COLUMNS, *(a for names in ALIASES.values() for a in names), "rubric", "tags", ""}
+# Headers that mean something to `import`, and so cannot be those of a tag's column.
+_RESERVED = set(COLUMNS) | set(chain.from_iterable(ALIASES.values())) | {"rubric", "tags", ""}
 
 
 def _json(value: Any) -> str:
@@ -27,82 +29,116 @@ def _json(value: Any) -> str:
 
 
 def _tag_cells(tags: dict[str, list[str]]) -> dict[str, str]:
-    """A column for each tag, except those whose name would mean something else as a header."""
-    cells, awkward = {}, {}
+    """Return a prompt's tags as cells, by the name of their column.
+
+    Each tag gets a column, except those whose name would mean something else as a header. These go
+    together into the column `tags`.
+    """
+    cells = {}
+    without_column = {}
     for name, values in tags.items():
         if name in _RESERVED or name != fold(name):
-            awkward[name] = values
+            without_column[name] = values
+        elif values and entries(values[0]) == values:  # one value, which reads back as it is
+            cells[name] = values[0]
         else:
-            cells[name] = values[0] if values and entries(values[0]) == values else _json(values)
-    return cells | ({"tags": _json(awkward)} if awkward else {})
+            cells[name] = _json(values)
+    if without_column:
+        cells["tags"] = _json(without_column)
+    return cells
 
 
 def _benchmark_tags(prompt: Prompt) -> Collection[str]:
-    """Those from the prompt's own file. Others came beside scores, and may be a rater's words."""
+    """Return the names that a tag can have if it came from the prompt's own file.
+
+    Other tags were imported beside scores, and may be a rater's words.
+    """
+    names = set(prompt.source) | {"language", "category"}
     meta = prompt.source.get("meta")
-    names = [*prompt.source, *(meta if isinstance(meta, dict) else ()), "language", "category"]
-    return {*names, *map(fold, names)}
+    if isinstance(meta, dict):
+        names.update(meta)
+    return names | {fold(name) for name in names}
+
+
+def _benchmark_references(session: Session, locate: Locate) -> dict[int, list[dict[str, str]]]:
+    """Return the title, text and path of the benchmark's own references, by prompt id."""
+    query = (
+        select(Reference, File.path)
+        .outerjoin(File)
+        .where(Reference.system_id.is_(None), ~Reference.retired)
+        .order_by(Reference.position)
+    )
+    by_prompt: dict[int, list[dict[str, str]]] = defaultdict(list)
+    for reference, stored_path in session.execute(query):
+        path = ""
+        if reference.kind == "picture":
+            located = locate(stored_path) if stored_path else None
+            path = located or "missing.png"
+        parts = {"title": reference.title, "text": reference.text, "path": path}
+        by_prompt[reference.prompt_id].append({name: part for name, part in parts.items() if part})
+    return by_prompt
 
 
 def prompts(session: Session, locate: Locate, *, own_tags_only: bool = False) -> pd.DataFrame:
-    rows: dict[int | None, list[Criterion]] = defaultdict(list)
+    """Return the prompts with their checklists, rubrics, references and tags, as a table.
+
+    With `own_tags_only`, tags that did not come from the prompt's own file are left out.
+    """
+    criteria_by_prompt: dict[int | None, list[Criterion]] = defaultdict(list)
     current = select(Criterion).filter_by(status="current").order_by(Criterion.position)
-    for row in session.scalars(current):
-        rows[row.prompt_id].append(row)
-    references: dict[int, list[dict[str, str]]] = defaultdict(list)
-    own = select(Reference, File.path).outerjoin(File).order_by(Reference.position)
-    for one, stored in session.execute(
-        own.where(Reference.system_id.is_(None), ~Reference.retired)
-    ):
-        path = ((stored and locate(stored)) or "missing.png") if one.kind == "picture" else ""
-        parts = {"title": one.title, "text": one.text, "path": path}
-        references[one.prompt_id].append({name: part for name, part in parts.items() if part})
+    for criterion in session.scalars(current):
+        criteria_by_prompt[criterion.prompt_id].append(criterion)
+    references = _benchmark_references(session, locate)
 
     lines = []
     for prompt in session.scalars(select(Prompt).order_by(Prompt.id)):
-        checklist = [row.text for row in rows[prompt.id] if row.kind == "checklist"]
+        criteria = criteria_by_prompt[prompt.id]
+        checklist = [criterion.text for criterion in criteria if criterion.kind == "checklist"]
         rubric = {
-            r.key.removeprefix("rubric:"): r.text for r in rows[prompt.id] if r.kind == "rubric"
+            criterion.key.removeprefix("rubric:"): criterion.text
+            for criterion in criteria
+            if criterion.kind == "rubric"
         }
-        kept = _benchmark_tags(prompt) if own_tags_only else prompt.tags
         cells = (
             prompt.key,
             prompt.text,
             prompt.split,
-            *map(_json, (checklist, rubric, references[prompt.id])),
+            _json(checklist),
+            _json(rubric),
+            _json(references[prompt.id]),
         )
-        tags = {name: values for name, values in prompt.tags.items() if name in kept}
+        kept_tags = _benchmark_tags(prompt) if own_tags_only else prompt.tags
+        tags = {name: values for name, values in prompt.tags.items() if name in kept_tags}
         lines.append(dict(zip(_PROMPT_COLUMNS, cells, strict=True)) | _tag_cells(tags))
     return pd.DataFrame(lines, columns=None if lines else _PROMPT_COLUMNS, dtype="str").fillna("")
 
 
 def images(session: Session, locate: Locate) -> pd.DataFrame:
-    """Those that have a file."""
+    """Return the images that have a file, as a table."""
     query = select(Prompt.key, System.name, File.path, Image.sample).select_from(Image)
     query = query.join(Prompt).join(System).join(File).order_by(System.id, Prompt.id, Image.sample)
     lines = [
-        (p, system, locate(path), sample) for p, system, path, sample in session.execute(query)
+        (prompt, system, locate(path), sample)
+        for prompt, system, path, sample in session.execute(query)
     ]
-    return pd.DataFrame(
-        lines, columns=["prompt_id", "system", "image", "sample"], dtype="str"
-    ).fillna("")
+    columns = ["prompt_id", "system", "image", "sample"]
+    return pd.DataFrame(lines, columns=columns, dtype="str").fillna("")
 
 
 def raters(session: Session, scores: pd.DataFrame) -> pd.DataFrame:
-    """Everyone invited or imported. Pseudonyms are those of the report."""
+    """Return every rater who was invited or imported, as a table.
+
+    Pseudonyms are those of the report. `scores` is the long table of scores, from which each
+    rater's images are counted.
+    """
     human = scores[scores["kind"] == "human"]
     rated = human.drop_duplicates(["rater", "prompt_id", "system", "sample"])
     counts = rated[rated["same_as"] == ""]["rater"].value_counts()
-    lines = [
-        (
-            r.name,
-            pseudonym(number, r.simulated),
-            r.simulated,
-            r.excluded,
-            int(counts.get(r.name, 0)),
-        )
-        for number, r in enumerate(session.scalars(select(Rater).order_by(Rater.id)), 1)
-    ]
+    lines = []
+    for number, rater in enumerate(session.scalars(select(Rater).order_by(Rater.id)), 1):
+        alias = pseudonym(number, rater.simulated)
+        images_rated = int(counts.get(rater.name, 0))
+        lines.append((rater.name, alias, rater.simulated, rater.excluded, images_rated))
     types = {
         "rater": "str",
         "pseudonym": "str",

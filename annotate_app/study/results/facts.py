@@ -1,4 +1,4 @@
-"""What the report is told about the raters and the owner's decisions on them."""
+"""What the report is told beyond the scores: about raters, rulings, searches and training."""
 
 from collections import defaultdict
 
@@ -19,89 +19,103 @@ from annotate_app.db.models import (
 from annotate_app.errors import count, listing
 from annotate_app.evidence import RaterFacts, pseudonym
 from annotate_app.study.folder import StudyFolder
-from annotate_app.study.raters.exclusion import freed_by
+from annotate_app.study.raters.exclusion import FreedBlock, freed_by
 from annotate_app.study.rating import quality_checks
 
 
 def rater_facts(study: StudyFolder, session: Session) -> dict[str, RaterFacts]:
-    """Of everyone who has answered anything. A pseudonym's number never changes."""
-    graded = {
-        use: quality_checks.against_gold(study, session, use) for use in ("qualification", "gold")
+    """Return the pseudonym, exclusion and checks of each rater who has answered anything, by name.
+
+    Raters with no answers are numbered too, so that a pseudonym's number never changes.
+    """
+    grades_by_check = {
+        "qualification": quality_checks.against_gold(study, session, "qualification"),
+        "gold": quality_checks.against_gold(study, session, "gold"),
+        "repeat": quality_checks.against_themselves(study, session),
     }
-    graded["repeat"] = quality_checks.against_themselves(study, session)
     exclusions = select(Event.rater_id, Event.details).filter_by(kind="excluded").order_by(Event.id)
     reasons = {rater_id: details["reason"] for rater_id, details in session.execute(exclusions)}
-    has_rated = exists().where(Judgment.rater_id == Rater.id)
-    return {
-        rater.name: RaterFacts(
-            pseudonym(number, rater.simulated),
-            rater.simulated,
-            reasons[rater.id] if rater.excluded else None,
-            {use: own[rater.id] for use, own in graded.items() if rater.id in own},
+    has_judgment = exists().where(Judgment.rater_id == Rater.id)
+    raters = session.execute(select(Rater, has_judgment).order_by(Rater.id))
+    facts = {}
+    for number, (rater, has_answered) in enumerate(raters, 1):
+        if not has_answered:
+            continue
+        facts[rater.name] = RaterFacts(
+            pseudonym=pseudonym(number, rater.simulated),
+            simulated=rater.simulated,
+            exclusion=reasons[rater.id] if rater.excluded else None,
+            checks={
+                check: grades[rater.id]
+                for check, grades in grades_by_check.items()
+                if rater.id in grades
+            },
         )
-        for number, (rater, active) in enumerate(
-            session.execute(select(Rater, has_rated).order_by(Rater.id)), 1
-        )
-        if active
-    }
+    return facts
 
 
-def freed_blocks(session: Session) -> list[tuple[int, int]]:
-    excluded = session.scalars(select(Rater).where(Rater.excluded)).all()
-    return [freed for rater in excluded for freed in freed_by(session, rater)]
+def freed_blocks(session: Session) -> list[FreedBlock]:
+    """Return the finished blocks that lost their places, for all raters who are excluded now."""
+    freed = []
+    for rater in session.scalars(select(Rater).where(Rater.excluded)).all():
+        freed += freed_by(session, rater)
+    return freed
 
 
 def adjudication_counts(session: Session) -> dict[str, int]:
+    """Count the disputed rows and the flags on which the owner has ruled."""
     settled = session.execute(select(Adjudication.image_id, Adjudication.criterion_id).distinct())
-    is_row = [criterion_id is not None for _, criterion_id in settled]
-    return {"rows": sum(is_row), "flags": len(is_row) - sum(is_row)}
+    criterion_ids = [criterion_id for _, criterion_id in settled]
+    flags = criterion_ids.count(None)  # a ruling on a flag has no criterion
+    return {"rows": len(criterion_ids) - flags, "flags": flags}
 
 
 def searched(session: Session) -> dict[str, dict[str, bool]]:
-    """By system and audited prompt, wherever a lane or a reasoner said so."""
+    """Say whether each system searched for each audited prompt, by system and then by prompt.
+
+    This is known only where an imported lane or a reasoner's trajectory says so.
+    """
     flag = Image.details["searched"].as_boolean()
-    drawn = select(System.name, Prompt.key, flag).select_from(Image).where(flag.is_not(None))
-    reasoned = select(System.name, Prompt.key, Trajectory.searched).select_from(Trajectory)
-    found: dict[str, dict[str, bool]] = defaultdict(dict)
-    for query in (drawn, reasoned):
-        for system, prompt, did in session.execute(
-            query.join(System).join(Prompt).where(Prompt.split == "audit")
-        ):
-            found[system][prompt] = did
-    return dict(found)
+    from_images = select(System.name, Prompt.key, flag).select_from(Image).where(flag.is_not(None))
+    from_reasoner = select(System.name, Prompt.key, Trajectory.searched).select_from(Trajectory)
+    by_system: dict[str, dict[str, bool]] = defaultdict(dict)
+    for query in (from_images, from_reasoner):
+        audited = query.join(System).join(Prompt).where(Prompt.split == "audit")
+        for system, prompt, did_search in session.execute(audited):
+            by_system[system][prompt] = did_search
+    return dict(by_system)
+
+
+def _systems_with_work(session: Session, split: str) -> set[str]:
+    """Return the systems that have an image or a trajectory for a prompt of this split."""
+    names: set[str] = set()
+    for table in (Image, Trajectory):
+        has_work = exists().where(
+            table.system_id == System.id, table.prompt_id == Prompt.id, Prompt.split == split
+        )
+        names.update(session.scalars(select(System.name).where(has_work)))
+    return names
 
 
 def training_systems(session: Session) -> set[str]:
-    """Those with work on the train split and none on the audit's, such as training's candidates."""
-
-    def has(split: str) -> set[str]:
-        return {
-            name
-            for table in (Image, Trajectory)
-            for name in session.scalars(
-                select(System.name).where(
-                    exists().where(
-                        table.system_id == System.id,
-                        table.prompt_id == Prompt.id,
-                        Prompt.split == split,
-                    )
-                )
-            )
-        }
-
-    return (
-        has("train") - has("audit")
-        if session.scalar(select(exists().where(Prompt.split == "train")))
-        else set()
-    )
+    """Return the systems that have work on the train split only, such as training's candidates."""
+    if not session.scalar(select(exists().where(Prompt.split == "train"))):
+        return set()
+    return _systems_with_work(session, "train") - _systems_with_work(session, "audit")
 
 
 def leak_warnings(session: Session, audited: set[str]) -> list[str]:
-    """A prompt can be moved to the audit split after it was trained on."""
+    """Return a warning for each system that was trained on some of the `audited` prompts.
+
+    That can happen because a prompt can be moved to the audit split after it was trained on.
+    """
+    warnings = []
     runs = session.execute(select(Run.name, Run.settings).filter_by(step="cotrain"))
-    return [
-        f"{name} was trained on {count(len(seen), 'audited prompt')}, which flatters its gains: "
-        f"{listing(seen)}."
-        for name, settings in runs
-        if (seen := sorted(audited.intersection(settings["trained_on"])))
-    ]
+    for name, settings in runs:
+        leaked = sorted(audited.intersection(settings["trained_on"]))
+        if leaked:
+            warnings.append(
+                f"{name} was trained on {count(len(leaked), 'audited prompt')}, which flatters "
+                f"its gains: {listing(leaked)}."
+            )
+    return warnings

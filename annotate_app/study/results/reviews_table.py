@@ -22,8 +22,9 @@ from annotate_app.study.tasks import TASKS
 
 
 def reviews(session: Session) -> pd.DataFrame:
-    """The latest revision of each screen, one line per answer or note."""
-    other, other_system = aliased(Image), aliased(System)
+    """Return the latest revision of each review screen, with one line for each answer or note."""
+    other = aliased(Image)  # the second image, side by side
+    other_system = aliased(System)
     columns = {
         "task": Judgment.task,
         "prompt_id": Prompt.key,

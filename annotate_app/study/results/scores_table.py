@@ -27,13 +27,20 @@ from annotate_app.records import NOT_SCORED
 
 
 def _frame(session: Session, query: Select[*tuple[Any, ...]]) -> pd.DataFrame:
+    """Run a query, and return its rows as a table."""
     result = session.connection().execute(query)
     return pd.DataFrame.from_records(result.fetchall(), columns=list(result.keys()))
 
 
 def _people(session: Session, protocol: Protocol) -> pd.DataFrame:
-    shown, shown_system = aliased(Image), aliased(System)
-    counts = Block.completed_at.is_not(None) & exists().where(Place.block_id == Block.id)
+    """Return people's latest scores, one line for each answer.
+
+    A judgment with no answers, such as a flagged image, gets one line that is not scored.
+    """
+    shown = aliased(Image)  # for a copied judgment, the identical image that the rater saw
+    shown_system = aliased(System)
+    fills_place = Block.completed_at.is_not(None) & exists().where(Place.block_id == Block.id)
+    is_partial = Judgment.partial | (Judgment.item_id.is_not(None) & ~fills_place)
     judgments = _frame(
         session,
         select(
@@ -43,7 +50,7 @@ def _people(session: Session, protocol: Protocol) -> pd.DataFrame:
             Rater.simulated,
             Rater.excluded,
             Judgment.sitting.label("block"),
-            (Judgment.partial | (Judgment.item_id.is_not(None) & ~counts)).label("partial"),
+            is_partial.label("partial"),
             Judgment.item_id.is_(None).label("imported"),
             shown_system.name.label("same_as"),
             shown.sample.label("same_as_sample"),
@@ -61,9 +68,12 @@ def _people(session: Session, protocol: Protocol) -> pd.DataFrame:
         .order_by(Judgment.id),
     )
     judgments["rated_at"] = [f"{time:%Y-%m-%dT%H:%M:%S}Z" for time in judgments.pop("created_at")]
-    columns = Answer.judgment_id, Answer.criterion_id, Answer.state, Answer.value.label("score")
-    scoring = select(*columns).where(Answer.question == "")
-    answers = _frame(session, scoring.order_by(Answer.judgment_id, Answer.criterion_id))
+    answers = _frame(
+        session,
+        select(Answer.judgment_id, Answer.criterion_id, Answer.state, Answer.value.label("score"))
+        .where(Answer.question == "")
+        .order_by(Answer.judgment_id, Answer.criterion_id),
+    )
     rows = judgments.merge(answers, on="judgment_id", how="left")
     return rows.assign(
         kind="human",
@@ -74,6 +84,7 @@ def _people(session: Session, protocol: Protocol) -> pd.DataFrame:
 
 
 def _judges(session: Session) -> pd.DataFrame:
+    """Return the judges' scores, one line for each image and criterion."""
     query = select(
         Judge.name.label("rater"),
         Judge.low.label("scale_low"),
@@ -84,19 +95,24 @@ def _judges(session: Session) -> pd.DataFrame:
         JudgeScore.value.label("score"),
         JudgeScore.reason,
     ).join(JudgeScore)
-    order = JudgeScore.judge_id, JudgeScore.image_id, JudgeScore.criterion_id
-    flags = {"partial": False, "simulated": False, "excluded": False, "imported": True}
-    return _frame(session, query.order_by(*order)).assign(kind="judge", **flags)
+    query = query.order_by(JudgeScore.judge_id, JudgeScore.image_id, JudgeScore.criterion_id)
+    return _frame(session, query).assign(
+        kind="judge", partial=False, simulated=False, excluded=False, imported=True
+    )
 
 
 def long_table(session: Session, protocol: Protocol) -> pd.DataFrame:
-    """The latest revision of each rating, then the judges' scores."""
-    named = select(
+    """Return the latest revision of each rating, then the judges' scores, as one table."""
+    image_names = select(
         Image.id, Prompt.key.label("prompt_id"), System.name.label("system"), Image.sample
     )
-    images = _frame(session, named.select_from(Image).join(Prompt).join(System)).set_index("id")
-    keys = Criterion.id, Criterion.key.label("criterion"), Criterion.version, Criterion.kind
-    criteria = _frame(session, select(*keys)).set_index("id")
+    images = _frame(session, image_names.select_from(Image).join(Prompt).join(System)).set_index(
+        "id"
+    )
+    criterion_names = select(
+        Criterion.id, Criterion.key.label("criterion"), Criterion.version, Criterion.kind
+    )
+    criteria = _frame(session, criterion_names).set_index("id")
     criteria["component"] = [
         OVERALL if key == OVERALL else protocol.component_of(kind, key)
         for kind, key in zip(criteria.pop("kind"), criteria["criterion"], strict=True)

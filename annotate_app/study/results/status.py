@@ -1,9 +1,10 @@
-"""Where a study stands."""
+"""A study's status: counts of its images, its raters' work and its plans' progress."""
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import exists, func, select
+from sqlalchemy import Select, exists, func, select
 from sqlalchemy.orm import Session
 
 from annotate_app.db.models import (
@@ -33,6 +34,8 @@ from annotate_app.study.tasks import TASKS
 
 @dataclass(frozen=True)
 class SystemStatus:
+    """How many of a system's images have a file, a judge's score and a person's rating."""
+
     name: str
     images: int
     judged: int
@@ -41,25 +44,34 @@ class SystemStatus:
 
 @dataclass(frozen=True)
 class RaterStatus:
+    """Who a rater is, and how much they have done."""
+
     name: str
     simulated: bool
     excluded: bool
     worker: str | None
     has_link: bool
-    on_page: int
-    imported: int
-    seconds: float
+    on_page: int  # screens answered on the rating page
+    imported: int  # ratings that came from a file
+    seconds: float  # time on the rating page
     first_seen: datetime | None
     last_seen: datetime | None
 
     @property
     def label(self) -> str:
-        marked = not self.simulated or "simulated" in self.name.casefold()
-        return self.name + " (simulated)" * (not marked) + " (excluded)" * self.excluded
+        """Return the rater's name, marked as simulated or excluded where that applies."""
+        label = self.name
+        if self.simulated and "simulated" not in self.name.casefold():
+            label += " (simulated)"
+        if self.excluded:
+            label += " (excluded)"
+        return label
 
 
 @dataclass(frozen=True)
 class PlanStatus:
+    """How far a plan has come, and how much work is left."""
+
     task: str
     design: Design
     closed: bool
@@ -71,12 +83,16 @@ class PlanStatus:
     items_left: int
     seconds_left: float | None
     looks_reached: int
-    losses: dict[str, str]
+    losses: dict[str, str]  # the reason, by prompt key
 
     def sentences(self) -> list[str]:
+        """Describe the plan's progress in words, as a list of sentences."""
         looks = self.design.waves[0].looks
+        title = TASKS[self.task].title
+        if self.closed:
+            title += " (closed)"
         lines = [
-            f"{TASKS[self.task].title}{' (closed)' * self.closed}: {self.prompts_complete:,} of "
+            f"{title}: {self.prompts_complete:,} of "
             f"{count(self.prompts, 'prompt')} complete, {self.blocks_complete:,} of "
             f"{count(self.blocks, 'block')} finished, {self.blocks_leased:,} in progress."
         ]
@@ -93,6 +109,8 @@ class PlanStatus:
 
 @dataclass(frozen=True)
 class Status:
+    """Everything that the `status` command shows."""
+
     prompts: int
     systems: list[SystemStatus]
     raters: list[RaterStatus]
@@ -161,12 +179,15 @@ def _raters(session: Session) -> list[RaterStatus]:
 
 
 def _plan(session: Session, plan: Plan) -> PlanStatus:
-    design, waves = design_of(plan), progress.slot_progress(session, plan)
-    slots = [slot for wave in waves.values() for slot in wave]
+    """Sum up a plan's progress over all its waves. The looks are those of the first wave."""
+    design = design_of(plan)
+    waves = progress.slot_progress(session, plan)
+    slots = progress.all_slots(waves)
     closed = plan.status == "closed"
     items_left = 0 if closed else sum(slot.items_left for slot in slots)
     pace = progress.measured_pace(session, plan.task)
-    first = design.waves[0]
+    first_wave = design.waves[0]
+    reached = first_wave.looks if closed else progress.looks_reached(first_wave, waves[0])
     return PlanStatus(
         task=plan.task,
         design=design,
@@ -178,12 +199,13 @@ def _plan(session: Session, plan: Plan) -> PlanStatus:
         blocks_leased=sum(slot.leased for slot in slots),
         items_left=items_left,
         seconds_left=None if pace is None else pace * items_left,
-        looks_reached=len(first.looks if closed else progress.looks_reached(first, waves[0])),
+        looks_reached=len(reached),
         losses=progress.losses(session, plan, waves),
     )
 
 
 def status(study: StudyFolder) -> Status:
+    """Count what the study holds and how far its plans have come, from one snapshot."""
     with study.db.read() as session:
         plans = session.scalars(select(Plan).where(Plan.status != "replaced").order_by(Plan.id))
         return Status(
@@ -195,11 +217,14 @@ def status(study: StudyFolder) -> Status:
 
 
 def fingerprint(study: StudyFolder) -> tuple[object, ...]:
-    """Differs whenever a report might."""
-    marks = [
-        *(select(func.max(t.id)) for t in (Judgment, Event, Adjudication, Invite, Image, Run)),
-        *(select(func.count()).select_from(t) for t in (JudgeScore, JudgeFailure, Trajectory)),
-        *(select(func.count(column)) for column in (Invite.revoked_at, Slot.loss)),
-    ]
+    """Return a value that changes whenever the study's report might."""
+    queries: list[Select[Any]] = []
+    for table in (Judgment, Event, Adjudication, Invite, Image, Run):
+        queries.append(select(func.max(table.id)))
+    for table_without_id in (JudgeScore, JudgeFailure, Trajectory):
+        queries.append(select(func.count()).select_from(table_without_id))
+    for column in (Invite.revoked_at, Slot.loss):
+        queries.append(select(func.count(column)))
     with study.db.read() as session:
-        return study.settings, *map(session.scalar, marks)
+        figures = [session.scalar(query) for query in queries]
+    return (study.settings, *figures)

@@ -15,12 +15,18 @@ SCRIPTS = Path(str(files("annotate_app.migrations")))
 
 
 def revisions() -> list[str]:
-    """Oldest first. Read from the file names, which spares every command Alembic's import."""
+    """Return the numbers of this release's migrations, oldest first.
+
+    They are read from the file names, which spares every command the import of Alembic.
+    """
     return sorted(path.name[:4] for path in (SCRIPTS / "versions").glob("[0-9]*.py"))
 
 
 def back_up(database: Database, stem: Path) -> Path:
-    """A consistent copy, even while others write."""
+    """Make a consistent copy of a database, even while others write, and return its path.
+
+    The path is `stem` with `.db` added for SQLite, or `.dump` for PostgreSQL.
+    """
     stem.parent.mkdir(parents=True, exist_ok=True)
     url = database.engine.url
     if database.is_sqlite:
@@ -33,7 +39,9 @@ def back_up(database: Database, stem: Path) -> Path:
         return target
     target = stem.with_name(f"{stem.name}.dump")
     address = url._replace(drivername="postgresql", password=None).render_as_string()
-    environment = os.environ | ({"PGPASSWORD": url.password} if url.password else {})
+    environment = dict(os.environ)
+    if url.password:
+        environment["PGPASSWORD"] = url.password
     command = ["pg_dump", "--format=custom", f"--file={target}", f"--dbname={address}"]
     try:
         subprocess.run(command, env=environment, check=True, capture_output=True, text=True)
@@ -45,16 +53,18 @@ def back_up(database: Database, stem: Path) -> Path:
 
 
 def migrate(database: Database, folder: Path) -> None:
-    known, found = revisions(), database.revision()
-    if found == known[-1]:
+    """Apply the migrations that a database lacks, first backing it up unless it is empty."""
+    known = revisions()
+    stored = database.revision()
+    if stored == known[-1]:
         return
-    if found is not None:
-        if found not in known:
+    if stored is not None:
+        if stored not in known:
             raise AnnotateError(
-                f"{folder}: this study was stored by a newer release (format {found}; this one "
+                f"{folder}: this study was stored by a newer release (format {stored}; this one "
                 f"reads up to {known[-1]}). Upgrade annotate-app."
             )
-        back_up(database, folder / "backups" / f"format-{found}-{utcnow():%Y%m%dT%H%M%S}")
+        back_up(database, folder / "backups" / f"format-{stored}-{utcnow():%Y%m%dT%H%M%S}")
 
     from alembic import command
     from alembic.config import Config
