@@ -1,4 +1,4 @@
-"""A study that draws itself: known truth, scripted judges and simulated raters."""
+"""The demo study: drawn images with a known truth, scripted judges and simulated raters."""
 
 from annotate_app.demo.build import ensure_demo
 

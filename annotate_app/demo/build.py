@@ -16,10 +16,11 @@ from annotate_app.study.plans.create import PlanRequest, make_plan
 from annotate_app.study.systems import describe_system
 
 TITLE = "Demo with simulated raters"
-_LEFT_OVER = 4  # prompts of each other task, for the visitor
+_PROMPTS_LEFT_UNRATED = 4  # in each task but scoring, for the visitor to rate
 
 
-def _fill(study: StudyFolder, source: Path, progress: Progress) -> None:
+def _import_benchmark(study: StudyFolder, source: Path, progress: Progress) -> None:
+    """Write the benchmark into `source`, and import its prompts, images, scores and searches."""
     write_benchmark(source, progress)
     for name in ("eval_metadata.jsonl", "predictions.jsonl"):
         import_path(study, source / name, ReadOptions(progress=progress))
@@ -27,27 +28,34 @@ def _fill(study: StudyFolder, source: Path, progress: Progress) -> None:
         import_path(study, source / judge, ReadOptions(judge=judge, progress=progress))
     for system in LANES:
         import_path(study, source / "lanes" / system, ReadOptions(system=system))
-    settings.update(study.folder, (), {"title": TITLE})
-    for name, (phase, searches, _) in SYSTEMS.items():
-        described = {
+
+
+def _describe_systems(study: StudyFolder) -> None:
+    """Say what each system is, so that the contrasts choose themselves."""
+    for name, system in SYSTEMS.items():
+        description: dict[str, object] = {
             "generator": "sketch",
-            "phase": phase,
-            "search": "reasoned" if searches else "none",
+            "phase": system.phase,
+            "search": "reasoned" if system.searches else "none",
         }
-        describe_system(
-            study, name, described | ({"trained_against": [TRAINING_JUDGE]} if phase else {})
-        )
+        if system.phase > 0:
+            description["trained_against"] = [TRAINING_JUDGE]
+        describe_system(study, name, description)
+
+
+def _plan_and_rate(study: StudyFolder) -> None:
+    """Plan each task, and have simulated raters do part of it: for scoring, the first look."""
     boundary = ("phase0", "phase0+search", "phase1", "phase1+search")
     plan = make_plan(study, PlanRequest(looks=2, boundary=boundary))
     raters.simulate(study, "score", plan.design.waves[0].looks[0].prompts)
-    chain = [("phase0", "phase1"), ("phase1", "phase2"), ("phase1", "phase1+search")]
+    pairs = [("phase0", "phase1"), ("phase1", "phase2"), ("phase1", "phase1+search")]
     for request in (
         PlanRequest("checklist", prompts=36),
-        PlanRequest("compare", prompts=24, compare=chain),
+        PlanRequest("compare", prompts=24, compare=pairs),
         PlanRequest("retrieval"),
     ):
         planned = make_plan(study, request).design.waves[0].prompts
-        raters.simulate(study, request.task, planned - _LEFT_OVER)
+        raters.simulate(study, request.task, planned - _PROMPTS_LEFT_UNRATED)
 
 
 def ensure_demo(folder: Path, progress: Progress = no_progress) -> None:
@@ -61,6 +69,11 @@ def ensure_demo(folder: Path, progress: Progress = no_progress) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder, prefix=".building-") as scratch:
         with StudyFolder.create(Path(scratch) / "study") as study:
-            _fill(study, Path(scratch) / "source", progress)
-        for entry in sorted(study.folder.iterdir(), key=lambda e: e.name == settings.FILE_NAME):
+            _import_benchmark(study, Path(scratch) / "source", progress)
+            settings.update(study.folder, (), {"title": TITLE})
+            _describe_systems(study)
+            _plan_and_rate(study)
+        # study.yaml moves last, since it marks the folder as a finished demo.
+        entries = sorted(study.folder.iterdir(), key=lambda path: path.name == settings.FILE_NAME)
+        for entry in entries:
             entry.rename(folder / entry.name)
