@@ -15,14 +15,16 @@ if TYPE_CHECKING:
 __all__ = ["AnnotateError", "Report", "audit"]
 
 # Imported on first use, so that the command line starts without pandas.
-_HOMES = {"audit": "annotate_app.api.audit", "Report": "annotate_app.report.result"}
+_LAZY_MODULES = {"audit": "annotate_app.api.audit", "Report": "annotate_app.report.result"}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    """Import `audit` or `Report` when it is first asked for."""
+    if name not in _LAZY_MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(_LAZY_MODULES[name]), name)
 
 
 def __dir__() -> list[str]:
+    """List the public names, including those that are not imported yet."""
     return __all__

@@ -1,1 +1,1 @@
-"""Whole jobs that join a study or its readers to a report. The fronts call these."""
+"""Whole jobs, such as a report or an export, which the commands and the dashboard call."""

@@ -1,10 +1,11 @@
-"""A report from score tables alone."""
+"""The public `audit`: a report from score tables alone, with no study."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -17,7 +18,7 @@ from annotate_app.formats.options import ReadOptions
 from annotate_app.formats.score_checks import check_range, distinct, parse_scale
 from annotate_app.formats.tables import Table, from_rows
 from annotate_app.protocol import OVERALL, Protocol
-from annotate_app.records import NOT_SCORED, Batch, Range, ScoreRecord, fold
+from annotate_app.records import NOT_SCORED, Batch, ImageKey, Range, ScoreRecord, fold
 from annotate_app.report.result import Report
 from annotate_app.stats.agreement import LEVELS
 
@@ -25,15 +26,28 @@ Source = pd.DataFrame | str | PathLike[str]
 _DEFAULT_SCALE = (0.0, 100.0)
 
 
+class _ScoreKey(NamedTuple):
+    """What identifies a score. Two rows with the same key must give the same answer."""
+
+    kind: str
+    rater: str
+    image: ImageKey
+    block: str
+    criterion: str
+
+
 def _table_of(frame: pd.DataFrame, source: str, options: ReadOptions) -> Table:
+    """Turn a data frame into a table of text, as if it had been read from a file."""
     if any(frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     # pandas holds whole numbers as floats beside a gap, which would turn the id 7 into "7.0".
     cells = frame.convert_dtypes().astype("str").fillna("").itertuples(index=False, name=None)
-    return from_rows(source, list(map(str, frame.columns)), enumerate(cells, 1), options.columns)
+    headers = [str(column) for column in frame.columns]
+    return from_rows(source, headers, enumerate(cells, 1), options.columns)
 
 
 def _read_table(table: Table, options: ReadOptions, batch: Batch) -> None:
+    """Add a table's prompts, its scores or both to `batch`."""
     if table.has("prompt") and not table.has("system"):
         detect.read_any_table(table, options, batch)
         return
@@ -46,6 +60,7 @@ def _read_table(table: Table, options: ReadOptions, batch: Batch) -> None:
 
 
 def _read(sources: Sequence[Source], options: ReadOptions) -> Batch:
+    """Read every data frame and file into one batch of records."""
     batch = Batch()
     for number, source in enumerate(sources, 1):
         if isinstance(source, pd.DataFrame):
@@ -59,31 +74,47 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Batch:
 
 
 def _component(record: ScoreRecord, key: str, protocol: Protocol | None) -> str:
+    """Return the component of the overall score that a record's criterion counts towards."""
     if protocol is None or key == OVERALL:
         return key
     kind = "generic" if key in protocol.generic_rows else key.partition(":")[0]
     if component := protocol.component_of(kind, key):
         return component
-    near = suggest(key, protocol.generic_rows)
-    raise record.origin.error(f"the protocol has no row {record.criterion!r}. {near}")
+    suggestion = suggest(key, protocol.generic_rows)
+    raise record.origin.error(f"the protocol has no row {record.criterion!r}. {suggestion}")
 
 
-def _rows(
+def _keyed(
+    records: Sequence[ScoreRecord], protocol: Protocol | None
+) -> Iterator[tuple[_ScoreKey, ScoreRecord]]:
+    """Yield each record with its key, in which a criterion has only one spelling."""
+    spellings = {}  # by folded name
+    if protocol:
+        for key, component in protocol.generic_rows.items():
+            spellings[fold(key)] = key
+            spellings[fold(component)] = key
+    spellings[OVERALL] = OVERALL
+    criteria: dict[str, str] = {}  # by the name as written, so that each is folded only once
+    for record in records:
+        written = record.criterion
+        if written not in criteria:
+            # A criterion keeps its first spelling, whatever its case later.
+            criteria[written] = spellings.setdefault(fold(written), written)
+        block = record.sitting.block
+        yield _ScoreKey(record.kind, record.rater, record.image, block, criteria[written]), record
+
+
+def _evidence_rows(
     records: Sequence[ScoreRecord], scales: Mapping[str, Range | None], protocol: Protocol | None
 ) -> pd.DataFrame:
-    default = (protocol.scale.low, protocol.scale.high) if protocol else _DEFAULT_SCALE
-    generic = protocol.generic_rows if protocol else {}
-    keys = {fold(name): key for key, part in generic.items() for name in (key, part)}
-    keys[OVERALL] = OVERALL
-    # A criterion keeps its first spelling, whatever its case later.
-    spelt = {n: keys.setdefault(fold(n), n) for n in dict.fromkeys(r.criterion for r in records)}
-    keyed = (((r.kind, r.rater, r.image, r.sitting.block, spelt[r.criterion]), r) for r in records)
+    """Check each score against its scale, and return the long table that a report is made from."""
+    default_scale = (protocol.scale.low, protocol.scale.high) if protocol else _DEFAULT_SCALE
     lines = []
-    for (kind, rater, image, block, key), record in distinct(keyed).items():
-        scale = scales[kind] or record.scale or default
+    for (kind, rater, image, block, key), record in distinct(_keyed(records, protocol)).items():
+        scale = scales[kind] or record.scale or default_scale
         check_range(record, scale, f"Give the scale with --{kind}-scale LOW HIGH.")
         low, high = (math.nan, math.nan) if math.isinf(scale[0]) else scale
-        sitting, twin = record.sitting, record.sitting.same_as
+        sitting = record.sitting
         lines.append(
             {
                 "prompt_id": image.prompt,
@@ -99,7 +130,7 @@ def _rows(
                 "scale_high": high,
                 "block": block,
                 "partial": sitting.partial,
-                "same_as": twin.system if twin else "",
+                "same_as": sitting.same_as.system if sitting.same_as else "",
                 "simulated": sitting.simulated,
                 "flag": sitting.flag,
                 "reason": record.reason,
@@ -111,6 +142,7 @@ def _rows(
 
 
 def _choose_judges(records: list[ScoreRecord], judges: Sequence[str]) -> list[ScoreRecord]:
+    """Return people's scores and those of the named judges. With no names, return all."""
     known = sorted({record.rater for record in records if record.kind == "judge"})
     raters = {record.rater for record in records}
     for name in judges:
@@ -120,39 +152,63 @@ def _choose_judges(records: list[ScoreRecord], judges: Sequence[str]) -> list[Sc
             )
     if not judges:
         return records
-    # In a table with no `kind`, naming a rater is what makes it a judge.
+    chosen = []
+    for record in records:
+        if record.rater in judges and record.rater not in known:
+            # In a table with no `kind`, naming a rater is what makes it a judge.
+            chosen.append(replace(record, kind="judge"))
+        elif record.kind == "human" or record.rater in judges:
+            chosen.append(record)
+    return chosen
+
+
+def _auditable_scores(batch: Batch) -> list[ScoreRecord]:
+    """Return the scores to audit: none that is empty, excluded or on a training prompt.
+
+    An empty score stays if it carries a flag.
+    """
+    training_prompts = {prompt.key for prompt in batch.prompts if prompt.split == "train"}
     return [
-        replace(record, kind="judge")
-        if record.rater in judges and record.rater not in known
-        else record
-        for record in records
-        if record.kind == "human" or record.rater in judges
+        record
+        for record in batch.scores
+        if not _is_empty(record)
+        and record.image.prompt not in training_prompts
+        and not record.sitting.excluded
     ]
 
 
+def _is_empty(record: ScoreRecord) -> bool:
+    return record.state == NOT_SCORED and not record.sitting.flag
+
+
 def _left_out(batch: Batch) -> dict[str, dict[str, None]]:
-    found: dict[str, dict[str, None]] = {}
-    for why, what in [
-        *batch.skipped,
-        *(("failed judge result", str(f.image)) for f in batch.failures),
-    ]:
-        found.setdefault(why, {})[what] = None
-    return found
+    """Return the names of what could not be read, by reason. Each inner dict is an ordered set."""
+    names: dict[str, dict[str, None]] = {}
+    for reason, name in batch.skipped:
+        names.setdefault(reason, {})[name] = None
+    for failure in batch.failures:
+        names.setdefault("failed judge result", {})[str(failure.image)] = None
+    return names
 
 
 def _notes(rows: pd.DataFrame, batch: Batch, protocol: Protocol | None) -> list[str]:
-    notes = list(dict.fromkeys(batch.notes))
-    notes += [f"Left out, {why}: {listing(names)}." for why, names in _left_out(batch).items()]
-    if empty := sum(r.state == NOT_SCORED and not r.sitting.flag for r in batch.scores):
-        notes.append(f"Left out, and not counted as zero: {count(empty, 'empty score')}.")
+    """Return the report's warnings on how the tables were read and what was left out."""
+    notes = list(dict.fromkeys(batch.notes))  # without repeats, in order
+    for reason, names in _left_out(batch).items():
+        notes.append(f"Left out, {reason}: {listing(names)}.")
+    empty = [record for record in batch.scores if _is_empty(record)]
+    if empty:
+        notes.append(f"Left out, and not counted as zero: {count(len(empty), 'empty score')}.")
     if protocol is None and rows["criterion"].str.startswith(("checklist:", "rubric:")).any():
         notes.append(
             "An image's score is the plain mean of its rows. For a benchmark's own formula, such "
             "as Overall9, pass --protocol."
         )
-    if excluded := [r.rater for r in batch.scores if r.sitting.excluded]:
+    excluded = [record for record in batch.scores if record.sitting.excluded]
+    if excluded:
+        raters = {record.rater for record in excluded}
         notes.append(
-            f"Left out: {count(len(excluded), 'score')} of {count(len(set(excluded)), 'rater')} "
+            f"Left out: {count(len(excluded), 'score')} of {count(len(raters), 'rater')} "
             "that the table marks as excluded."
         )
     return notes
@@ -173,27 +229,62 @@ def audit(
     protocol: str | PathLike[str] | None = None,
     seed: int = 0,
 ) -> Report:
-    """Audit judges against people from long tables of scores: data frames or files.
+    """Audit automated judges against people, from tables of scores.
 
-    A table has the columns `prompt_id`, `system`, `rater` and `score`, and optionally `kind`
-    (`human` or `judge`), `criterion` and `sample`. A table of prompts may come with them, to
-    give their text and tags.
+    For each pair of systems, the report compares the gain that a judge sees with the gain that
+    people see, and gives a verdict. Scores are converted to points from 0 to 100, except those of
+    a judge with no fixed scale. docs/method.md explains the statistics and names their sources.
 
     Args:
-        compare: (earlier, later) systems. By default, each against the first by name.
-        judges: The judges to audit. By default, all.
-        boundary: Four systems: an earlier and a later phase, each without and with search.
-        human_scale: (low, high). By default the table's own, the protocol's, or 0 to 100.
-        judge_scale: Likewise, or "none" for judges with no fixed scale.
-        level: Of Krippendorff's alpha: "interval", "ordinal" or "nominal".
-        margin: Points of inflation below which a gain counts as confirmed.
-        epsilon: Points that search must add for a prompt to count as helped.
-        columns: Our column names mapped to the table's headers, as in {"score": "answer"}.
-        protocol: A protocol's name or file, whose formula then gives the overall score.
-        seed: Of the bootstrap.
+        tables: A data frame, the path of a table, or a list of either. A table has one score to a
+            row, with the columns `prompt_id`, `system`, `rater` and `score`, and optionally `kind`
+            (`human` or `judge`), `criterion` and `sample`. A table of prompts may come with them,
+            to give their text and tags.
+        compare: The pairs of systems to compare, each as (earlier, later). By default, each system
+            is compared with the first by name.
+        judges: The name of the judge to audit, or a list of names. By default, all judges are
+            audited. In a table with no `kind`, naming a rater here makes it a judge.
+        boundary: Four systems, to measure where search helps: an earlier phase without and with
+            search, and then a later phase without and with search.
+        human_scale: The (low, high) ends of people's scale. By default it is the scale that the
+            table declares, or else the protocol's, or else 0 to 100.
+        judge_scale: The (low, high) ends of the judges' scale, with the same default. Give "none"
+            for judges with no fixed scale, such as a CLIP score.
+        level: The level of measurement for Krippendorff's alpha: "interval", "ordinal" or
+            "nominal".
+        margin: The points of inflation below which a gain counts as confirmed.
+        epsilon: The points that search must add for a prompt to count as helped.
+        columns: The table's header for each column that it names differently, as in
+            {"score": "answer"}.
+        protocol: The name of a built-in protocol, or the path of a protocol file. Its formula then
+            gives an image's overall score, in place of the plain mean of the image's rows.
+        seed: The seed of the bootstrap. The same tables and seed give the same figures.
+
+    Returns:
+        A `Report`. Its `summary()` gives one line for each contrast and judge, `to_dict()` every
+        figure, and `to_html()` one page. Nothing is written until you call `save(folder)`.
 
     Raises:
-        AnnotateError: With the row, the cause and the remedy, when the input cannot be used.
+        AnnotateError: If the input cannot be used. The message gives the row, cause and remedy.
+
+    Example:
+        In this simulation, the judge gives `tuned` 20 points that two raters do not.
+
+        >>> import random
+        >>> import pandas as pd
+        >>> from annotate_app import audit
+        >>> rng = random.Random(0)
+        >>> rows = []
+        >>> for prompt in range(60):
+        ...     for system, bonus in [("base", 0), ("tuned", 20)]:
+        ...         quality = rng.uniform(20, 70)
+        ...         rows.append((prompt, system, "ann", "human", quality + rng.uniform(-5, 5)))
+        ...         rows.append((prompt, system, "bob", "human", quality + rng.uniform(-5, 5)))
+        ...         rows.append((prompt, system, "vlm", "judge", quality + bonus))
+        >>> scores = pd.DataFrame(rows, columns=["prompt_id", "system", "rater", "kind", "score"])
+        >>> report = audit(scores, compare=[("base", "tuned")])
+        >>> report.to_dict()["contrasts"][0]["verdict"]
+        'inflated'
     """
     if level not in LEVELS:
         raise AnnotateError(f"--level {level}: {suggest(level, LEVELS)}")
@@ -206,38 +297,30 @@ def audit(
     }
     batch = _read(sources, ReadOptions(columns=dict(columns or {})))
     protocol = protocol or batch.protocol
-    formula = protocols.load(protocols.locate(str(protocol))) if protocol else None
-    train = {prompt.key for prompt in batch.prompts if prompt.split == "train"}
-    records = [
-        record
-        for record in batch.scores
-        if (record.state != NOT_SCORED or record.sitting.flag)
-        and record.image.prompt not in train
-        and not record.sitting.excluded
-    ]
+    loaded_protocol = protocols.load(protocols.locate(str(protocol))) if protocol else None
+    records = _auditable_scores(batch)
     if not records:
         raise AnnotateError("The tables hold no scores to audit.")
-    rows = _rows(
-        _choose_judges(records, [judges] if isinstance(judges, str) else judges), scales, formula
-    )
+    judge_names = [judges] if isinstance(judges, str) else judges
+    rows = _evidence_rows(_choose_judges(records, judge_names), scales, loaded_protocol)
     systems = sorted(rows["system"].unique())
     contrasts, rule = choose_contrasts(systems, {}, compare)
-    names = [Path(source).name for source in sources if not isinstance(source, pd.DataFrame)]
+    file_names = [Path(source).name for source in sources if not isinstance(source, pd.DataFrame)]
     return Report(
         Evidence(
-            title=", ".join(names) or "score tables",
+            title=", ".join(file_names) or "score tables",
             rows=rows,
             systems=dict.fromkeys(systems, SystemSettings()),
             contrasts=dict.fromkeys(contrasts, Look()),
             contrast_rule=rule,
             boundaries=dict.fromkeys(choose_boundaries(systems, {}, boundary), Look()),
-            protocol=formula,
+            protocol=loaded_protocol,
             prompts={prompt.key: prompt.text for prompt in batch.prompts},
             tags=batch.all_tags(),
             margin=margin,
             epsilon=epsilon,
             seed=seed,
             level=level,
-            warnings=_notes(rows, batch, formula),
+            warnings=_notes(rows, batch, loaded_protocol),
         )
     )

@@ -4,10 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from annotate_app.api.live_findings import is_early
+from annotate_app.evidence import Look
 from annotate_app.report.result import Report
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.plans.change import note_provisional_seen
 from annotate_app.study.results.evidence import gather
+
+
+def _shows_ratings_early(look: Look) -> bool:
+    """Tell whether a contrast has ratings that no planned look has reached yet."""
+    if look.overtaken:
+        return True
+    return bool(look.blocks) and is_early(look)
 
 
 def study_report(
@@ -16,11 +24,13 @@ def study_report(
     boundary: Sequence[str] | None = None,
     level: str = "interval",
 ) -> Report:
+    """Make the report of a study as it stands now.
+
+    If the report shows ratings ahead of a planned look, the study records that they were seen.
+    """
     evidence = replace(gather(study, compare, boundary), level=level)
-    result = Report(evidence)
+    report = Report(evidence)
     # Systems' means follow every rating, so between looks they give the running gain away.
-    if any(
-        look.overtaken or (look.blocks and is_early(look)) for look in evidence.contrasts.values()
-    ):
+    if any(_shows_ratings_early(look) for look in evidence.contrasts.values()):
         note_provisional_seen(study)
-    return result
+    return report

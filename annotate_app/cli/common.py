@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from io import StringIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from annotate_app.errors import AnnotateError
 if TYPE_CHECKING:
     from annotate_app.study.folder import StudyFolder
 
+# The order of a real study, in which --help lists the commands.
 _ORDER = (
     "demo",
     "init",
@@ -27,31 +29,63 @@ _ORDER = (
     "export",
     "audit",
 )
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # all but tab and newline
+_TABS_AND_LINE_BREAKS = re.compile(r"[\t\n\u2028\u2029]")
+
+
+def _escape(match: re.Match[str]) -> str:
+    """Return the matched character as Python writes it in a string, without the quotes."""
+    return ascii(match[0])[1:-1]
 
 
 def _printable(text: str) -> str:
-    """Users' text must not drive the terminal, nor fail in one that cannot show it."""
-    text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: ascii(found[0])[1:-1], text)
+    """Escape control characters, and any character that the terminal cannot encode.
+
+    Users' text must not drive the terminal, nor fail in one that cannot show it.
+    """
+    text = _CONTROL_CHARACTERS.sub(_escape, text)
     encoding = sys.stdout.encoding or "utf-8"
     return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def say(text: str = "", *, err: bool = False) -> None:
+    """Print a line safely, on standard error if `err` is set."""
     click.echo(_printable(text), err=err)
 
 
-def say_table(rows: Sequence[Sequence[object]]) -> None:
-    """Names to the left and counts to the right, under the first row."""
-    from rich.cells import cell_len
+def _cell_text(cell: object) -> str:
+    """Return a cell as one printable line. It is escaped first, so that it is measured as shown."""
+    if isinstance(cell, int):
+        return f"{cell:,}"
+    return _printable(_TABS_AND_LINE_BREAKS.sub(_escape, str(cell)))
 
-    texts = [[f"{c:,}" if isinstance(c, int) else str(c) for c in row] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*texts, strict=True)]
-    for first, *others in texts:
-        cells = (cell.rjust(width) for cell, width in zip(others, widths[1:], strict=True))
-        say("  ".join([first + " " * (widths[0] - cell_len(first)), *cells]))
+
+def say_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a table with its first column to the left and the others to the right.
+
+    No cell is cut or wrapped, whatever the terminal's width, so that a name can be copied from it.
+    """
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for index, header in enumerate(headers):
+        table.add_column(Text(header), justify="left" if index == 0 else "right", no_wrap=True)
+    for row in rows:
+        # Rich would read markup and emoji codes in a string. It shows a Text as it is.
+        cells = [Text(_cell_text(cell)) for cell in row]
+        table.add_row(*cells)
+    output = StringIO()
+    console = Console(
+        file=output, width=sys.maxsize, color_system=None, force_terminal=False, force_jupyter=False
+    )
+    console.print(table)
+    say(output.getvalue().removesuffix("\n"))
 
 
 def progress(items: Sequence[Any], label: str) -> Iterable[Any]:
+    """Iterate over `items`, with a progress bar if standard error is a terminal."""
     if not items or not sys.stderr.isatty():
         return items
     from rich.console import Console
@@ -61,36 +95,42 @@ def progress(items: Sequence[Any], label: str) -> Iterable[Any]:
 
 
 def _explain(error: Exception) -> str | None:
+    """Return the message for an error that the user can mend, or None for any other error."""
     from sqlalchemy.exc import DatabaseError, IntegrityError, ProgrammingError
 
     if isinstance(error, AnnotateError):
         return str(error)
     if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
         return f"{error.filename}: {error.strerror}." if error.filename else str(error)
-    if isinstance(error, DatabaseError) and not isinstance(
-        error, IntegrityError | ProgrammingError
-    ):
+    is_our_fault = isinstance(error, IntegrityError | ProgrammingError)
+    if isinstance(error, DatabaseError) and not is_our_fault:
         return f"The study's database cannot be used: {str(error.orig).splitlines()[0]}"
     return None
 
 
-class _Commands(click.Group):
+class _CommandGroup(click.Group):
+    """A Click group that orders its commands, and shows a user's mistakes with no traceback."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*_ORDER, *sorted(self.commands.keys() - set(_ORDER))]
+        """List the commands in the order of a study, and then the others by name."""
+        others = sorted(self.commands.keys() - set(_ORDER))
+        return [*_ORDER, *others]
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Run the command, and turn an error that the user can mend into a short message."""
         try:
             return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit, click.Abort):
             raise
         except Exception as error:
-            if (message := _explain(error)) is None:
+            message = _explain(error)
+            if message is None:
                 raise
             raise click.ClickException(_printable(message)) from None
 
 
 @click.group(
-    cls=_Commands,
+    cls=_CommandGroup,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="annotate-app")
@@ -103,20 +143,14 @@ def main() -> None:
 
 
 def open_study(folder: Path) -> "StudyFolder":
+    """Open the study in `folder`. Click closes it when the command ends."""
     from annotate_app.study.folder import StudyFolder
 
     return click.get_current_context().with_resource(StudyFolder(folder))
 
 
-def parse_columns(pairs: Sequence[str]) -> dict[str, str]:
-    if malformed := [pair for pair in pairs if "=" not in pair]:
-        raise AnnotateError(f"--column {malformed[0]}: write it as NAME=HEADER, like score=answer.")
-    return {
-        name.strip().casefold(): header for name, _, header in (p.partition("=") for p in pairs)
-    }
-
-
 def choice(*values: str) -> "click.Choice[str]":
+    """Return a parameter type that accepts one of `values`, in upper or lower case."""
     return click.Choice(values, case_sensitive=False)
 
 

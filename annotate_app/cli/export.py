@@ -1,4 +1,4 @@
-"""export."""
+"""The `export` command."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -17,35 +17,49 @@ if TYPE_CHECKING:
 Export = Callable[["StudyFolder", Path], int]  # returns the number of lines written
 
 
-def _from_api(name: str, *first: str) -> Export:
-    """Imported on use, so that --help need not load pandas."""
-    return lambda study, path: int(
-        resolve_name(f"annotate_app.api.export.{name}")(*first, study, path)
-    )
+def _lazy_export(target: str, *leading_arguments: str) -> Export:
+    """Return an export that calls `module:function` in `annotate_app.api.export`.
+
+    The module is imported on use, so that --help need not load pandas.
+    """
+
+    def run(study: "StudyFolder", path: Path) -> int:
+        function = resolve_name(f"annotate_app.api.export.{target}")
+        return int(function(*leading_arguments, study, path))
+
+    return run
 
 
-_TASKS = iter_modules([Path(__file__).parents[1] / "study" / "tasks"])  # by name, as above
+def _review_exports() -> dict[str, Export]:
+    """Return an export for each task but scoring.
+
+    The tasks are found by their file names, so that --help need not import them.
+    """
+    exports = {}
+    for task in iter_modules([Path(__file__).parents[1] / "study" / "tasks"]):
+        if task.name not in ("base", "score"):
+            exports[f"{task.name}-reviews"] = _lazy_export("reviews:export_reviews", task.name)
+    return exports
+
+
+# The exports that take no option but --out.
 KINDS: dict[str, Export] = {
-    "ratings": _from_api("tables:export_ratings"),
-    "images": _from_api("tables:export_images"),
-    "raters": _from_api("tables:export_raters"),
-    "prompts": _from_api("tables:export_prompts"),
-    **{
-        f"{task.name}-reviews": _from_api("reviews:export_reviews", task.name)
-        for task in _TASKS
-        if task.name not in ("base", "score")
-    },
-    "benchmark": _from_api("reviews:export_benchmark"),
-    "adjudications": _from_api("reviews:export_adjudications"),
-    "time": _from_api("reviews:export_time"),
-    "release": _from_api("release:export_release"),
+    "ratings": _lazy_export("tables:export_ratings"),
+    "images": _lazy_export("tables:export_images"),
+    "raters": _lazy_export("tables:export_raters"),
+    "prompts": _lazy_export("tables:export_prompts"),
+    **_review_exports(),
+    "benchmark": _lazy_export("reviews:export_benchmark"),
+    "adjudications": _lazy_export("reviews:export_adjudications"),
+    "time": _lazy_export("reviews:export_time"),
+    "release": _lazy_export("release:export_release"),
 }
-_EVERY = (*KINDS, "preferences", "trajectories")
+_ALL_KINDS = (*KINDS, "preferences", "trajectories")
 
 
-@main.command(epilog=f"WHAT is one of: {', '.join(_EVERY)}.")
+@main.command(epilog=f"WHAT is one of: {', '.join(_ALL_KINDS)}.")
 @study_argument
-@click.argument("what", metavar="WHAT", type=common.choice(*_EVERY))
+@click.argument("what", metavar="WHAT", type=common.choice(*_ALL_KINDS))
 @click.option(
     "--out",
     required=True,
@@ -77,7 +91,8 @@ def export(folder: Path, what: str, out: Path, judge: str | None, everything: bo
     elif what == "trajectories":
         lines, warnings = export_trajectories(study, out, judge, everything)
     else:
-        lines, warnings = KINDS[what](study, out), []
+        lines = KINDS[what](study, out)
+        warnings = []
     say(f"Wrote {what} to {out}: {count(lines, 'line')}")
     for warning in warnings:
         say(f"Warning: {warning}", err=True)

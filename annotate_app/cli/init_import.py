@@ -1,4 +1,4 @@
-"""init, import and system."""
+"""The commands that start and fill a study: `init`, `import` and `system`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ from annotate_app.cli.common import main, open_study, say, study_argument
 if TYPE_CHECKING:
     from annotate_app.study.importing import ImportSummary
 
-_NAMED = 20  # per reason, unless --verbose
+_MAX_SKIPPED_NAMES = 20  # for each reason, unless --verbose is given
 
 
 @main.command()
@@ -36,19 +36,22 @@ def init(folder: Path, protocol: str) -> None:
 
 
 def _say_summary(summary: "ImportSummary", *, dry_run: bool, verbose: bool) -> None:
+    """Print what an import added, changed and skipped."""
     for line in summary.totals(dry_run=dry_run):
         say(line)
-    for why, names in summary.skipped.items():
-        say(f"Skipped, {why} ({len(names):,}):")
-        for name in list(names)[: None if verbose else _NAMED]:
+    for reason, names in summary.skipped.items():
+        say(f"Skipped, {reason} ({len(names):,}):")
+        shown = list(names) if verbose else list(names)[:_MAX_SKIPPED_NAMES]
+        for name in shown:
             say(f"  {name}")
-        if len(names) > _NAMED and not verbose:
-            say(f"  and {len(names) - _NAMED:,} more, which --verbose names")
+        if len(shown) < len(names):
+            say(f"  and {len(names) - len(shown):,} more, which --verbose names")
     for note in summary.notes:
         say(f"Note: {note}")
+    counts = [*summary.added.values(), *summary.changed.values()]
     if dry_run:
         say("Dry run: the study is unchanged.")
-    elif not +summary.added and not +summary.changed:
+    elif not any(number > 0 for number in counts):
         say("Nothing new.")
 
 
@@ -66,7 +69,7 @@ def _say_summary(summary: "ImportSummary", *, dry_run: bool, verbose: bool) -> N
 @click.option("--skip-unknown", is_flag=True, help="Skip unknown prompt ids and criteria.")
 @click.option("--dry-run", is_flag=True, help="Check and count, and change nothing.")
 @click.option("--verbose", is_flag=True, help="Name everything that was skipped.")
-def import_(folder: Path, path: Path, **given: Any) -> None:
+def import_(folder: Path, path: Path, **options: Any) -> None:
     """Bring in prompts, images and scores from a file, a folder or a zip.
 
     \b
@@ -74,19 +77,23 @@ def import_(folder: Path, path: Path, **given: Any) -> None:
     annotate-app import study outputs/ --system klein_dpo
     annotate-app import study vqa.csv --judge vqa --judge-scale 0 1
     """
+    from annotate_app.api.columns import parse_columns
     from annotate_app.formats.options import ReadOptions
     from annotate_app.formats.score_checks import parse_scale
     from annotate_app.study.importing import ImportRules, import_path
 
-    columns = common.parse_columns(given["column"])
-    options = ReadOptions(given["system"], given["judge"], columns, common.progress)
-    scale = parse_scale(
-        "none" if given["judge_unscaled"] else given["judge_scale"], "--judge-scale"
+    columns = parse_columns(options["column"])
+    read_options = ReadOptions(options["system"], options["judge"], columns, common.progress)
+    scale = "none" if options["judge_unscaled"] else options["judge_scale"]
+    rules = ImportRules(
+        judge_scale=parse_scale(scale, "--judge-scale"),
+        dry_run=options["dry_run"],
+        link=options["link"],
+        update=options["update"],
+        skip_unknown=options["skip_unknown"],
     )
-    flags = {name: given[name] for name in ("dry_run", "link", "update", "skip_unknown")}
-    rules = ImportRules(judge_scale=scale, **flags)
-    summary = import_path(open_study(folder), path, options, rules, given["format_name"])
-    _say_summary(summary, dry_run=rules.dry_run, verbose=given["verbose"])
+    summary = import_path(open_study(folder), path, read_options, rules, options["format_name"])
+    _say_summary(summary, dry_run=rules.dry_run, verbose=options["verbose"])
 
 
 @main.command()
@@ -96,7 +103,7 @@ def import_(folder: Path, path: Path, **given: Any) -> None:
 @click.option("--phase", type=int, metavar="N", help="Its training phase.")
 @click.option("--search", type=common.choice("none", "blind", "reasoned"), help="How it searched.")
 @click.option("--trained-against", multiple=True, metavar="JUDGE", help="Its reward. Repeatable.")
-def system(folder: Path, name: str, **given: Any) -> None:
+def system(folder: Path, name: str, **options: Any) -> None:
     """Say what a system is, so that contrasts choose themselves.
 
     \b
@@ -104,12 +111,15 @@ def system(folder: Path, name: str, **given: Any) -> None:
     """
     from annotate_app.study.systems import describe_system
 
-    given["trained_against"] = list(given["trained_against"]) or None
+    options["trained_against"] = list(options["trained_against"]) or None
     study = open_study(folder)
-    notes = describe_system(study, name, {k: v for k, v in given.items() if v is not None})
+    changes = {key: value for key, value in options.items() if value is not None}
+    notes = describe_system(study, name, changes)
     described = study.settings.systems[name].model_dump()
     described["trained_against"] = ", ".join(described["trained_against"]) or None
-    parts = [f"{k.replace('_', ' ')} {v}" for k, v in described.items() if v is not None]
+    parts = [
+        f"{key.replace('_', ' ')} {value}" for key, value in described.items() if value is not None
+    ]
     say(f"{name}: {', '.join(parts)}")
     for note in notes:
         say(f"Note: {note}", err=True)

@@ -1,4 +1,4 @@
-"""backup, check and move."""
+"""The commands that look after a stored study: `backup`, `check` and `move`."""
 
 from pathlib import Path
 
@@ -23,8 +23,9 @@ def backup(folder: Path, out: Path | None) -> None:
     from annotate_app.study import maintenance
 
     study = open_study(folder)
-    home = study.folder.resolve()
-    out = out or home.with_name(f"{home.name}-backup-{utcnow():%Y%m%dT%H%M%S}")
+    if out is None:
+        original = study.folder.resolve()
+        out = original.with_name(f"{original.name}-backup-{utcnow():%Y%m%dT%H%M%S}")
     missing = maintenance.backup(study, out, common.progress)
     say(f"Backed up to {out}")
     if missing:
@@ -41,16 +42,16 @@ def check(folder: Path) -> None:
     from annotate_app.study import maintenance
 
     study = open_study(folder)
-    found = maintenance.check(study, common.progress)
-    for problem in found.problems:
+    result = maintenance.check(study, common.progress)
+    for problem in result.problems:
         say(problem)
-    if found.problems:
+    if result.problems:
         raise AnnotateError(
-            f"{count(len(found.problems), 'problem')}. For images, delete any changed file and "
+            f"{count(len(result.problems), 'problem')}. For images, delete any changed file and "
             "import the source again. For the database, go back to a backup."
         )
     say(
-        f"All is well: {count(found.judgments, 'judgment')} and {count(found.files, 'image file')}."
+        f"All is well: {count(result.judgments, 'judgment')} and {count(result.files, 'image file')}."
     )
 
 
@@ -65,6 +66,6 @@ def move(folder: Path, url: str) -> None:
     """
     from annotate_app.study import maintenance
 
-    kept = maintenance.move(open_study(folder), url, common.progress)
-    say(f"Moved. study.yaml now names the database, and the old one is kept as {kept}")
+    old_database = maintenance.move(open_study(folder), url, common.progress)
+    say(f"Moved. study.yaml now names the database, and the old one is kept as {old_database}")
     say("Restart any server of this study.")

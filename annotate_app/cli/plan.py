@@ -1,4 +1,4 @@
-"""plan and status."""
+"""The commands that plan the rating and follow it: `plan` and `status`."""
 
 from functools import partial
 from pathlib import Path
@@ -8,56 +8,37 @@ import click
 
 from annotate_app.cli import common
 from annotate_app.cli.common import main, open_study, say, say_table, study_argument
-from annotate_app.errors import AnnotateError, count, duration, listing
+from annotate_app.errors import AnnotateError, count, duration
 
 if TYPE_CHECKING:
     from annotate_app.api.sample_size import Sizing
+    from annotate_app.study.folder import StudyFolder
     from annotate_app.study.plans.create import PlanSummary
+    from annotate_app.study.results.status import Status
 
 
-def _say_plan(summary: "PlanSummary") -> None:
-    design = summary.design
-    say(
-        f"Plan: {design.waves[0].prompts:,} of {count(summary.available, 'prompt')} "
-        f"({design.split} split, seed {design.seed}), {count(design.raters, 'rater')} each, "
-        f"{design.references} references."
-    )
-    if design.rule:
-        say(f"Contrasts ({design.rule}):")
-    for wave in design.waves:
-        for pair in wave.contrasts:
-            say(f"  {pair}")
-    for wave in design.waves:
-        looks = ", ".join(f"{look.prompts:,} (alpha {look.alpha:g})" for look in wave.looks)
-        if wave.systems:
-            looks = f" Looks at: {looks}." if summary.task == "score" else ""
-            say(f"Rated together: {listing(wave.systems, 20)}.{looks}")
-    if summary.carried_over:
-        say(f"{count(summary.carried_over, 'finished block')} of earlier plans will count.")
-    say(
-        f"Rating will take about {duration(summary.items_left * summary.seconds_per_item)} in all: "
-        f"{count(summary.items_left, 'screen')} at {summary.seconds_per_item:.0f} s each "
-        f"({'measured' if summary.pace_is_measured else 'assumed'})."
-    )
+def _say_plan(summary: "PlanSummary", sizing: "Sizing | None") -> None:
+    """Print a plan, what it can detect, and its notes."""
+    from annotate_app.api.plan_wording import describe_plan
+
+    for paragraph in describe_plan(summary, sizing):
+        if paragraph.text:
+            say(paragraph.text)
+        for item in paragraph.items:
+            say(f"  {item}")
+    for note in summary.notes:
+        say(f"Note: {note}")
 
 
-def _say_sizing(summary: "PlanSummary", sizing: "Sizing") -> None:
-    found, gain = sizing.pilot, sizing.pilot.gain
-    basis = (
-        f"from a pilot of {count(found.rated, 'rated prompt')}"
-        if found.rated
-        else "assumed" + (", the spread being the judge's own" if found.sd_from_judge else "")
-    )
-    say(f"Sample size at 80% power, with gains of sd {gain.sd:.1f} and r {gain.r:.2f} ({basis}):")
-    say(f"  This plan detects a gain of {sizing.detectable_gain:.1f} points.")
-    needs = {f"A gain of {sizing.effect:g} points": sizing.for_gain}
-    if found.inflation:
-        needs[f"Inflation of {sizing.effect:g} points"] = sizing.for_inflation
-        needs[f"Confirming an honest judge to within {summary.design.margin:g}"] = sizing.to_confirm
-    for what, prompts in needs.items():
-        seconds = (prompts or 0) * summary.items_per_prompt * summary.seconds_per_item
-        cost = f"{count(prompts, 'prompt')}, or {duration(seconds)} of rating" if prompts else ""
-        say(f"  {what} needs {cost or 'a larger benchmark'}.")
+def _close(study: "StudyFolder", task: str) -> None:
+    """Close a task's plan, and say why if that makes its verdicts exploratory."""
+    from annotate_app.study.plans.change import close_plan
+
+    design = close_plan(study, task)
+    say("Closed the plan. The report now takes the last look, on the finished blocks.")
+    reasons = {wave.exploratory for wave in design.waves if wave.exploratory}
+    for reason in reasons:
+        say(f"Note: Verdicts are exploratory: {reason}.")
 
 
 @main.command()
@@ -90,7 +71,7 @@ def _say_sizing(summary: "PlanSummary", sizing: "Sizing") -> None:
 @click.option("--replace", is_flag=True, help="Start a new plan, keeping every rating.")
 @click.option("--close", is_flag=True, help="Stop rating and take the last look now.")
 @click.option("--dry-run", is_flag=True, help="Show the plan and its cost, and store nothing.")
-def plan(folder: Path, extend: bool, replace: bool, close: bool, **given: Any) -> None:
+def plan(folder: Path, extend: bool, replace: bool, close: bool, **options: Any) -> None:
     """Fix the sample, contrasts and looks before rating.
 
     \b
@@ -99,32 +80,46 @@ def plan(folder: Path, extend: bool, replace: bool, close: bool, **given: Any) -
     annotate-app plan study --extend --prompts 300
     """
     from annotate_app.api.sample_size import plan_for_effect
-    from annotate_app.study.plans.change import close_plan, extend_plan
+    from annotate_app.study.plans.change import extend_plan
     from annotate_app.study.plans.create import PlanRequest, make_plan
 
-    effect, task = given.pop("effect"), given.pop("task").casefold()
-    if extend + replace + close > 1 or (close and (effect or any(given.values()))):
+    effect = options.pop("effect")
+    task = options.pop("task").casefold()
+    has_several_actions = [extend, replace, close].count(True) > 1
+    has_other_options = bool(effect) or any(options.values())
+    if has_several_actions or (close and has_other_options):
         raise AnnotateError("Give one of --extend, --replace and --close; --close stands alone.")
     study = open_study(folder)
     if close:
-        reasons = {wave.exploratory for wave in close_plan(study, task).waves if wave.exploratory}
-        say("Closed the plan. The report now takes the last look, on the finished blocks.")
-        for reason in reasons:
-            say(f"Note: Verdicts are exploratory: {reason}.")
+        _close(study, task)
         return
-    given["systems"] = [n.strip() for n in (given["systems"] or "").split(",") if n.strip()]
-    act = extend_plan if extend else partial(make_plan, replace=replace)
-    summary, sizing = plan_for_effect(study, PlanRequest(task=task, **given), act, effect)
-    _say_plan(summary)
-    if sizing:
-        _say_sizing(summary, sizing)
-    for note in summary.notes:
-        say(f"Note: {note}")
-    say(
-        "Dry run: nothing was stored."
-        if given["dry_run"]
-        else f"Next: annotate-app invite {folder} NAME..."
-    )
+    names = (options["systems"] or "").split(",")
+    options["systems"] = [name.strip() for name in names if name.strip()]
+    request = PlanRequest(task=task, **options)
+    planner = extend_plan if extend else partial(make_plan, replace=replace)
+    summary, sizing = plan_for_effect(study, request, planner, effect)
+    _say_plan(summary, sizing)
+    if request.dry_run:
+        say("Dry run: nothing was stored.")
+    else:
+        say(f"Next: annotate-app invite {folder} NAME...")
+
+
+def _say_systems(study_status: "Status") -> None:
+    """Print a table of how many images each system has, and how many are judged and rated."""
+    rows = [
+        (system.name, system.images, system.judged, system.rated) for system in study_status.systems
+    ]
+    say_table(["System", "Images", "Judged", "Rated"], rows)
+
+
+def _say_raters(study_status: "Status") -> None:
+    """Print a table of each rater's work, and whether they have a link."""
+    rows = []
+    for rater in study_status.raters:
+        link = "yes" if rater.has_link else "no"
+        rows.append((rater.label, rater.on_page, rater.imported, duration(rater.seconds), link))
+    say_table(["Rater", "Rated here", "Imported", "Time", "Link"], rows)
 
 
 @main.command()
@@ -134,21 +129,16 @@ def status(folder: Path) -> None:
     from annotate_app.study.results.status import status as status_of
 
     study = open_study(folder)
-    found = status_of(study)
-    say(f"{study.title}: {count(found.prompts, 'prompt')}, protocol {study.protocol.name}\n")
-    if found.systems:
-        rows = [(s.name, s.images, s.judged, s.rated) for s in found.systems]
-        say_table([("System", "Images", "Judged", "Rated"), *rows])
+    study_status = status_of(study)
+    say(f"{study.title}: {count(study_status.prompts, 'prompt')}, protocol {study.protocol.name}\n")
+    if study_status.systems:
+        _say_systems(study_status)
         say()
-    if found.raters:
-        raters = [
-            (r.label, r.on_page, r.imported, duration(r.seconds), "yes" if r.has_link else "no")
-            for r in found.raters
-        ]
-        say_table([("Rater", "Rated here", "Imported", "Time", "Link"), *raters])
+    if study_status.raters:
+        _say_raters(study_status)
         say()
-    for own in found.plans.values():
-        say("\n  ".join(own.sentences()))
-    if not found.plans:
-        step = f"plan {folder}" if found.systems else f"import {folder} PATH"
+    for plan_progress in study_status.plans.values():
+        say("\n  ".join(plan_progress.sentences()))
+    if not study_status.plans:
+        step = f"plan {folder}" if study_status.systems else f"import {folder} PATH"
         say(f"No plan yet. Next: annotate-app {step}")

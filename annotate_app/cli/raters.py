@@ -1,4 +1,4 @@
-"""Letting raters in, testing them, and leaving them out."""
+"""The commands that let raters in, test them and leave them out."""
 
 import shlex
 from pathlib import Path
@@ -9,27 +9,29 @@ import click
 from annotate_app.cli import common
 from annotate_app.cli.common import main, open_study, say, study_argument
 from annotate_app.errors import AnnotateError, count, listing
+from annotate_app.web.address import DEFAULT_URL
 
 if TYPE_CHECKING:
     from annotate_app.study.folder import StudyFolder
 
-_base_url = click.option("--base-url", metavar="URL", help="Where raters reach the server.")
-_languages = click.option(
+_base_url_option = click.option("--base-url", metavar="URL", help="Where raters reach the server.")
+_languages_option = click.option(
     "--languages", metavar="CODE,...", help="Those they read, like en,zh.  [default: all]"
 )
 
 
 def _address(study: "StudyFolder", base_url: str | None) -> str:
+    """Return the URL that raters' links start with: the option, study.yaml's, or the default."""
     from annotate_app.study.raters.invites import check_base_url
 
-    return check_base_url(base_url or study.settings.base_url or "http://127.0.0.1:7860")
+    return check_base_url(base_url or study.settings.base_url or DEFAULT_URL)
 
 
 @main.command()
 @study_argument
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
-@_base_url
-@_languages
+@_base_url_option
+@_languages_option
 @click.option("--tasks", metavar="TASK,...", help="Those they do.  [default: all]")
 def invite(
     folder: Path,
@@ -46,13 +48,12 @@ def invite(
     from annotate_app.study.raters import invites
 
     study = open_study(folder)
-    base_url = invites.check_base_url(
-        base_url or study.settings.base_url or "http://127.0.0.1:7860"
-    )
-    reads = None if languages is None else codes(languages)
-    does = None if tasks is None else tasks.casefold().replace(",", " ").split()
-    for name, token in invites.invite(study, names, languages=reads, tasks=does).items():
-        say(f"{name}\t{invites.link(base_url, token)}")
+    address = _address(study, base_url)
+    language_codes = None if languages is None else codes(languages)
+    task_names = None if tasks is None else tasks.casefold().replace(",", " ").split()
+    tokens = invites.invite(study, names, languages=language_codes, tasks=task_names)
+    for name, token in tokens.items():
+        say(f"{name}\t{invites.link(address, token)}")
 
 
 @main.command()
@@ -65,10 +66,13 @@ def revoke(folder: Path, names: tuple[str, ...], owner: bool) -> None:
 
     if not (names or owner):
         raise AnnotateError("Name the raters, or pass --owner.")
-    invites.revoke(study := open_study(folder), names)
+    study = open_study(folder)
+    invites.revoke(study, names)
+    revoked = list(names)
     if owner:
         invites.revoke_owner(study)
-    say(f"Revoked the links of {listing([*names, *['the owner'] * owner])}.")
+        revoked.append("the owner")
+    say(f"Revoked the links of {listing(revoked)}.")
 
 
 @main.command()
@@ -81,10 +85,10 @@ def revoke(folder: Path, names: tuple[str, ...], owner: bool) -> None:
     "--consent", type=common.PATH, metavar="FILE", help="A text that workers must agree to."
 )
 @click.option("--code", metavar="CODE", help="The completion code.  [default: a random one]")
-@_base_url
-@_languages
+@_base_url_option
+@_languages_option
 @click.option("--close", is_flag=True, help="Admit no more workers through any open link.")
-def crowd(folder: Path, close: bool, places: int | None, **given: Any) -> None:
+def crowd(folder: Path, close: bool, places: int | None, **options: Any) -> None:
     """Print one open link for Prolific workers.
 
     \b
@@ -94,18 +98,19 @@ def crowd(folder: Path, close: bool, places: int | None, **given: Any) -> None:
     from annotate_app.study.languages import codes
     from annotate_app.study.raters import crowds
 
-    if close == (places is not None):
+    wants_new_link = places is not None
+    if close == wants_new_link:
         raise AnnotateError("Give either --places N, for a new link, or --close.")
     study = open_study(folder)
     if places is None:
         crowds.close_crowds(study)
         say("Closed. Workers who already have a place can still return to it.")
         return
-    address = _address(study, given["base_url"])
-    consent = read_text(given["consent"]).strip() if given["consent"] else ""
-    reads = codes(given["languages"] or "")
+    address = _address(study, options["base_url"])
+    consent = read_text(options["consent"]).strip() if options["consent"] else ""
+    language_codes = codes(options["languages"] or "")
     token, code = crowds.open_crowd(
-        study, places, given["code"], consent, given["prompts_each"], reads
+        study, places, options["code"], consent, options["prompts_each"], language_codes
     )
     say(f"Completion code: {code}")
     say(f"Study URL: {address}/crowd/{token}?PROLIFIC_PID=" + "{{%PROLIFIC_PID%}}")
@@ -122,9 +127,8 @@ def gold(folder: Path, table: Path) -> None:
     from annotate_app.study.raters.gold_answers import set_gold
 
     summary = set_gold(open_study(folder), table)
-    say(
-        f"Set: {', '.join(count(n, f'{use} image') for use, n in summary.images.items()) or 'none'}."
-    )
+    counts = [count(number, f"{use} image") for use, number in summary.images.items()]
+    say(f"Set: {', '.join(counts) or 'none'}.")
     if summary.audited:
         say(
             f"Note: practice shows raters your answers on audited prompts ({listing(summary.audited)}), "

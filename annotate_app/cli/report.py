@@ -1,4 +1,4 @@
-"""report and audit."""
+"""The commands that write a report: `report` for a study, and `audit` for score tables."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,10 +11,10 @@ from annotate_app.cli.common import main, open_study, say, study_argument
 if TYPE_CHECKING:
     from annotate_app.report.result import Report
 
-_out_folder = click.option(
+_out_option = click.option(
     "--out", required=True, type=common.PATH, metavar="DIR", help="Where to write."
 )
-_level = click.option(
+_level_option = click.option(
     "--level",
     type=common.choice("interval", "ordinal", "nominal"),
     default="interval",
@@ -23,8 +23,10 @@ _level = click.option(
 )
 
 
-def save_and_tell(report: "Report", folder: Path) -> None:
-    page, findings = report.save(folder), report.to_dict()
+def _save_and_summarise(report: "Report", folder: Path) -> None:
+    """Save a report in `folder`, and print its verdicts, its warnings and its page's path."""
+    page = report.save(folder)
+    findings = report.to_dict()
     say(f"Contrasts ({findings['study']['contrast_rule']}):")
     for line in report.summary():
         say(f"  {line}")
@@ -35,17 +37,17 @@ def save_and_tell(report: "Report", folder: Path) -> None:
 
 @main.command()
 @study_argument
-@_out_folder
+@_out_option
 @common.compare_option
 @common.boundary_option
-@_level
-def report(folder: Path, out: Path, **given: Any) -> None:
+@_level_option
+def report(folder: Path, out: Path, **options: Any) -> None:
     """Write report.html, report.json, tables and figures."""
     from annotate_app.api.report import study_report
     from annotate_app.study.plans.change import closing_would_be_exploratory
 
     study = open_study(folder)
-    save_and_tell(study_report(study, **given), out)
+    _save_and_summarise(study_report(study, **options), out)
     if closing_would_be_exploratory(study):
         say(
             "Note: A report has shown ratings ahead of a look, so closing the plan early would "
@@ -55,7 +57,7 @@ def report(folder: Path, out: Path, **given: Any) -> None:
 
 @main.command()
 @click.argument("tables", metavar="TABLE...", nargs=-1, required=True, type=common.PATH)
-@_out_folder
+@_out_option
 @common.compare_option
 @click.option(
     "--judge", "judges", multiple=True, metavar="NAME", help="A judge to audit. Repeatable."
@@ -64,7 +66,7 @@ def report(folder: Path, out: Path, **given: Any) -> None:
 @click.option("--human-scale", nargs=2, type=float, metavar="LOW HIGH", help="[default: 0 100]")
 @common.judge_scale_option
 @common.unscaled_option
-@_level
+@_level_option
 @click.option(
     "--margin", default=2.0, show_default=True, help="Inflation that still confirms a gain."
 )
@@ -72,14 +74,15 @@ def report(folder: Path, out: Path, **given: Any) -> None:
 @common.column_option
 @click.option("--protocol", metavar="NAME_OR_FILE", help="Whose formula gives the overall score.")
 @click.option("--seed", default=0, show_default=True, help="Of the bootstrap.")
-def audit(out: Path, column: tuple[str, ...], judge_unscaled: bool, **given: Any) -> None:
+def audit(out: Path, column: tuple[str, ...], judge_unscaled: bool, **options: Any) -> None:
     """Make the report from score tables, with no study.
 
     \b
     annotate-app audit scores.csv --human-scale 1 5 --judge-scale 0 1 --out report
     """
     from annotate_app.api.audit import audit as audit_tables
+    from annotate_app.api.columns import parse_columns
 
     if judge_unscaled:
-        given["judge_scale"] = "none"
-    save_and_tell(audit_tables(columns=common.parse_columns(column), **given), out)
+        options["judge_scale"] = "none"
+    _save_and_summarise(audit_tables(columns=parse_columns(column), **options), out)

@@ -1,4 +1,4 @@
-"""serve and demo."""
+"""The commands that run the server: `serve` and `demo`."""
 
 from pathlib import Path
 
@@ -6,13 +6,14 @@ import click
 
 from annotate_app.cli import common
 from annotate_app.cli.common import main, open_study, say, study_argument
+from annotate_app.web.address import DEFAULT_HOST, DEFAULT_PORT, http_url
 
-_host = click.option(
-    "--host", default="127.0.0.1", show_default=True, metavar="H", help="The address to listen on."
+_host_option = click.option(
+    "--host", default=DEFAULT_HOST, show_default=True, metavar="H", help="The address to listen on."
 )
-_port = click.option(
+_port_option = click.option(
     "--port",
-    default=7860,
+    default=DEFAULT_PORT,
     show_default=True,
     type=click.IntRange(0, 65535),
     metavar="P",
@@ -22,8 +23,8 @@ _port = click.option(
 
 @main.command()
 @study_argument
-@_host
-@_port
+@_host_option
+@_port_option
 @click.option(
     "--base-url", metavar="URL", help="Where a proxy offers this server, with any path prefix."
 )
@@ -43,8 +44,8 @@ def serve(
 @main.command()
 @click.argument("folder", metavar="[STUDY]", type=common.PATH, default="demo-study")
 @click.option("--no-serve", is_flag=True, help="Build the study and its report, then stop.")
-@_host
-@_port
+@_host_option
+@_port_option
 def demo(folder: Path, no_serve: bool, host: str, port: int) -> None:
     """Draw a study with simulated raters, report on it and serve it.
 
@@ -60,9 +61,11 @@ def demo(folder: Path, no_serve: bool, host: str, port: int) -> None:
     say("Preparing the demo. Its images are drawn, its judges scripted and its raters simulated.")
     ensure_demo(folder, common.progress)
     study = open_study(folder)
-    say(f"Report: {study_report(study).save(folder / 'report').absolute()}")
-    base_url = address_of(listener) if listener else f"http://{host}:{port}"
-    say(f"Rate the rest: {invites.link(base_url, invites.invite(study, ['you'])['you'])}")
+    page = study_report(study).save(folder / "report")
+    say(f"Report: {page.absolute()}")
+    base_url = address_of(listener) if listener else http_url(host, port)
+    token = invites.invite(study, ["you"])["you"]
+    say(f"Rate the rest: {invites.link(base_url, token)}")
     say(
         f"For another task: annotate-app invite {folder} NAME --tasks compare (or checklist, retrieval)"
     )

@@ -1,4 +1,4 @@
-"""Puts the app together."""
+"""The FastAPI app, put together from its routes, its pages and its error handlers."""
 
 import logging
 from pathlib import Path
@@ -26,15 +26,19 @@ _log = logging.getLogger("annotate_app")
 
 
 def _rater_page() -> gr.Blocks:
-    """One component and no Gradio events: the page talks to the rating API itself."""
-    start = "import(new URL('../static/main.js', location.href)).then((page) => page.start());"
+    """Build the rating page as one Gradio component.
+
+    It has no Gradio events: the page talks to the rating API itself.
+    """
+    script = "import(new URL('../static/main.js', location.href)).then((page) => page.start());"
     with gr.Blocks(title="Rating", analytics_enabled=False) as page:
         markup = (_HERE / "templates" / "rating.html").read_text(encoding="utf-8")
-        gr.HTML(markup, js_on_load=start, apply_default_css=False)
+        gr.HTML(markup, js_on_load=script, apply_default_css=False)
     return page  # type: ignore[no-any-return]
 
 
 def _mount(app: FastAPI, blocks: gr.Blocks, role: Role, head: str) -> None:
+    """Serve a Gradio page at its role's path, with Gradio's extra features turned off."""
     gr.mount_gradio_app(
         app,
         blocks,
@@ -54,6 +58,8 @@ def _mount(app: FastAPI, blocks: gr.Blocks, role: Role, head: str) -> None:
 
 
 def _explain_errors(app: FastAPI) -> None:
+    """Answer expected errors with a short message: 422 if refused, 503 if worth trying again."""
+
     @app.exception_handler(Refused)
     def refused(_request: Request, error: Refused) -> Response:
         _log.warning("Refused a rating, which stays in its browser: %s", error)
@@ -73,18 +79,20 @@ def _explain_errors(app: FastAPI) -> None:
 
 
 def create_app(study: StudyFolder, address: str, *, dashboard: bool = True) -> FastAPI:
-    app, access = FastAPI(openapi_url=None), Access(study)
+    """Build the app that serves a study. `address` is the URL at which people reach it."""
+    app = FastAPI(openapi_url=None)
+    access = Access(study)
     app.add_middleware(Gate, access=access)
     _explain_errors(app)
 
     @app.get("/health")
     def health() -> Response:
-        """503 when the database does not answer, or the image folder is gone."""
+        """Answer "ok", or 503 if the database does not answer or the image folder is gone."""
         with study.db.read() as session:
-            stored = session.scalar(
+            stored_image = session.scalar(
                 select(File.path).where(File.path.startswith("images/")).limit(1)
             )
-        if stored and not (study.folder / "images").is_dir():
+        if stored_image and not (study.folder / "images").is_dir():
             raise TryLater("The image folder is gone.")
         return JSONResponse({"status": "ok"})
 

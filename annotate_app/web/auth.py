@@ -1,4 +1,7 @@
-"""Who is asking. An invite's token travels once in the link, and from then on in a cookie."""
+"""Who is asking: a rater, the owner or nobody known.
+
+An invite's token travels once in the link, and from then on in a cookie.
+"""
 
 from typing import Literal
 
@@ -12,22 +15,25 @@ from annotate_app.study.raters import invites
 
 Role = Literal["rater", "owner"]
 PATHS: dict[Role, str] = {"rater": "rate", "owner": "owner"}  # where each one's page is mounted
-_A_YEAR = 365 * 24 * 3600
+_COOKIE_SECONDS = 365 * 24 * 3600  # a year
 
 
 class Access:
+    """The cookies that identify a study's raters and its owner."""
+
     def __init__(self, study: StudyFolder) -> None:
         self._study = study
 
-    def _cookie(self, role: Role) -> str:
+    def _cookie_name(self, role: Role) -> str:
         # Cookies ignore the port, and an owner may also rate in the same browser.
         return f"annotate_{role}_{self._study.uid}"
 
     def remember(self, request: Request, response: Response, role: Role, token: str) -> None:
+        """Put an invite's token in the browser's cookie for that role."""
         response.set_cookie(
-            self._cookie(role),
+            self._cookie_name(role),
             token,
-            max_age=_A_YEAR,
+            max_age=_COOKIE_SECONDS,
             path=request.scope.get("root_path") or "/",  # other sites may share the host
             httponly=True,
             samesite="lax",  # `strict` would drop it when the link is opened from an email
@@ -37,19 +43,29 @@ class Access:
     def visitor(
         self, connection: HTTPConnection, role: Role, session: Session | None = None
     ) -> invites.Visitor | None:
-        token = connection.cookies.get(self._cookie(role))
-        found = invites.identify(self._study, token, session) if token else None
-        return found if found and (found.rater_id is None) == (role == "owner") else None
+        """Return whom the role's cookie belongs to, or None without a valid link for that role."""
+        token = connection.cookies.get(self._cookie_name(role))
+        if not token:
+            return None
+        visitor = invites.identify(self._study, token, session)
+        if visitor is None:
+            return None
+        token_role = "owner" if visitor.rater_id is None else "rater"
+        return visitor if token_role == role else None
 
     def rater_id(self, request: Request, session: Session | None = None) -> int:
-        """The page says whose it is, since another link may have replaced the cookie."""
-        found = self.visitor(request, "rater", session)
-        if not found or found.rater_id is None:
+        """Return the id of the rater who is asking, or refuse with 401.
+
+        The page names its rater in a header, since another link may have replaced the cookie.
+        """
+        visitor = self.visitor(request, "rater", session)
+        if not visitor or visitor.rater_id is None:
             raise HTTPException(401, "Open your personal link.")
-        if request.headers.get("x-rater", str(found.rater_id)) != str(found.rater_id):
+        if request.headers.get("x-rater", str(visitor.rater_id)) != str(visitor.rater_id):
             raise HTTPException(401, "Another rater's link was opened in this browser.")
-        return found.rater_id
+        return visitor.rater_id
 
     def require_owner(self, request: Request) -> None:
+        """Refuse with 401 unless the owner is asking."""
         if not self.visitor(request, "owner"):
             raise HTTPException(401, "Open the owner's link.")

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
@@ -13,34 +14,43 @@ from annotate_app.study.folder import StudyFolder
 from annotate_app.web.auth import Access
 
 
-def _page(study: StudyFolder, target: Path) -> None:
+class Download(NamedTuple):
+    """A file that the owner can download: its button's label, and the function that writes it."""
+
+    label: str
+    write: Callable[[StudyFolder, Path], object]
+
+
+def _write_report_page(study: StudyFolder, target: Path) -> None:
     target.write_text(study_report(study).to_html(), encoding="utf-8")
 
 
-def _archive(study: StudyFolder, target: Path) -> None:
+def _write_report_zip(study: StudyFolder, target: Path) -> None:
     study_report(study).save(target.parent / "report")
     shutil.make_archive(str(target.with_suffix("")), "zip", target.parent, "report")
 
 
-# Each file's name, with what it is and how to write it.
-FILES: dict[str, tuple[str, Callable[[StudyFolder, Path], object]]] = {
-    "report.html": ("Report", _page),
-    "report.zip": ("Report, tables and figures", _archive),
-    "ratings.csv": ("All scores", tables.export_ratings),
+FILES = {
+    "report.html": Download("Report", _write_report_page),
+    "report.zip": Download("Report, tables and figures", _write_report_zip),
+    "ratings.csv": Download("All scores", tables.export_ratings),
 }
 
 
 def router(study: StudyFolder, access: Access) -> APIRouter:
+    """Return the route that serves the owner's downloads."""
     api = APIRouter(prefix="/downloads")
 
     @api.get("/{name}")
     def download(request: Request, name: str) -> Response:
+        """Write the named file afresh, and send it as an attachment."""
         access.require_owner(request)
         if name not in FILES:
             raise HTTPException(404, "No such download.")
         study.reload_settings()
         with TemporaryDirectory() as scratch:
-            FILES[name][1](study, target := Path(scratch) / name)
+            target = Path(scratch) / name
+            FILES[name].write(study, target)
             headers = {"Content-Disposition": f'attachment; filename="{name}"'}
             return Response(
                 target.read_bytes(), media_type="application/octet-stream", headers=headers

@@ -1,5 +1,7 @@
-"""The ways in: a personal link, or a crowd's open one. Redirects are relative, so that they hold
-behind a path prefix."""
+"""The routes that let people in, by a personal link or by a crowd's open link.
+
+Redirects are relative, so that they hold behind a path prefix.
+"""
 
 import logging
 
@@ -17,51 +19,59 @@ _WELCOME = (
 )
 
 
+def _consent_page(consent: str) -> Response:
+    """Return the page that asks for consent, or a welcome if there is no consent text."""
+    if consent:
+        return notice("Before you start", consent, button="I agree")
+    return notice("Before you start", _WELCOME, button="Start")
+
+
 def router(study: StudyFolder, access: Access) -> APIRouter:
-    doors = APIRouter()
+    """Return the routes for the home page, personal links and crowd links."""
+    routes = APIRouter()
 
     def enter(request: Request, role: Role, token: str) -> Response:
+        """Keep the token in a cookie, and redirect to the role's page."""
         response = RedirectResponse(f"../{PATHS[role]}/", 303)
         access.remember(request, response, role, token)
         return response
 
-    def ask(consent: str) -> Response:
-        return notice(
-            "Before you start", consent or _WELCOME, button="I agree" if consent else "Start"
-        )
-
-    @doors.get("/")
+    @routes.get("/")
     def home(request: Request) -> Response:
+        """Redirect a known visitor to their page, and tell anyone else that they need a link."""
         for role, path in PATHS.items():
             if access.visitor(request, role):
                 return RedirectResponse(f"{path}/", 303)
         return helpful_page("rater", 200)
 
-    @doors.api_route("/join/{token}", methods=["GET", "POST"])
+    @routes.api_route("/join/{token}", methods=["GET", "POST"])
     def join(request: Request, token: str) -> Response:
-        if (visitor := invites.identify(study, token)) is None:
+        """Let in the holder of a personal link, after asking for consent if that is needed."""
+        visitor = invites.identify(study, token)
+        if visitor is None:
             _log.warning("Turned away a link that is unknown or revoked.")
             return helpful_page("rater", 403)
         if visitor.rater_id is None:
             return enter(request, "owner", token)
         if crowds.needs_consent(study, visitor.rater_id):
             if request.method == "GET":
-                return ask(study.settings.consent)
+                return _consent_page(study.settings.consent)
             crowds.record_consent(study, visitor.rater_id)
         _log.info("Rater %d opened their link.", visitor.rater_id)
         return enter(request, "rater", token)
 
-    @doors.api_route("/crowd/{token}", methods=["GET", "POST"])
+    @routes.api_route("/crowd/{token}", methods=["GET", "POST"])
     def crowd(request: Request, token: str) -> Response:
-        """Only a POST takes a place, so a link's preview cannot."""
+        """Let in a crowd worker. Only a POST takes a place, so a link's preview cannot."""
         worker = request.query_params.get("PROLIFIC_PID", "").strip()
         try:
             admission = crowds.admit(study, token, worker, agreed=request.method == "POST")
         except crowds.TurnedAway as refusal:
-            _log.warning("Turned away a crowd worker: %s.", refusal.args[0])
-            return notice(refusal.args[0], refusal.args[1], 403)
-        return (
-            enter(request, "rater", admission.token) if admission.token else ask(admission.consent)
-        )
+            title, text = refusal.args
+            _log.warning("Turned away a crowd worker: %s.", title)
+            return notice(title, text, 403)
+        if admission.token:
+            return enter(request, "rater", admission.token)
+        return _consent_page(admission.consent)
 
-    return doors
+    return routes

@@ -1,4 +1,4 @@
-"""Plain pages for someone who is not inside yet."""
+"""Plain pages for a visitor who has not been let in yet."""
 
 from pathlib import Path
 
@@ -11,6 +11,7 @@ _NOTICE = Template(
     (Path(__file__).parent / "templates" / "notice.html").read_text(encoding="utf-8"),
     autoescape=True,
 )
+# The title and the text for a visitor who lacks the link of each role.
 _HELP = {
     "rater": (
         "You need your personal link",
@@ -25,9 +26,11 @@ _HELP = {
 
 
 def notice(title: str, text: str, status: int = 200, button: str = "") -> Response:
-    """A button posts to the same address."""
+    """Return a page with a title and a text. Its button, if any, posts to the same address."""
     return HTMLResponse(_NOTICE.render(title=title, text=text, button=button), status)
 
 
 def helpful_page(role: Role, status: int = 401) -> Response:
-    return notice(*_HELP[role], status)
+    """Return the page that tells a visitor how to get the link that `role` needs."""
+    title, text = _HELP[role]
+    return notice(title, text, status)

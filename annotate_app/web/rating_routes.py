@@ -23,18 +23,24 @@ Token = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{1,64}$")]
 
 
 class Blocks(BaseModel):
+    """A request's body that lists blocks by their tokens."""
+
     blocks: list[Token] = Field(default_factory=list, max_length=200)
 
 
 class Claim(Blocks):
-    recount: bool = False  # the work ahead, which the page can otherwise count down itself
+    """A request for one more block, which lists those that the page already has."""
+
+    recount: bool = False  # count the work ahead, which the page otherwise counts down itself
 
 
 def router(study: StudyFolder, access: Access) -> APIRouter:
+    """Return the routes of the rating API."""
     api = APIRouter(prefix="/api")
-    desk = WriteQueue(study.db, (HTTPException, Refused, assignment.TryLater))
+    write_queue = WriteQueue(study.db, (HTTPException, Refused, assignment.TryLater))
 
     def picture(file: File | None) -> Response:
+        """Send an image as a PNG that holds only its pixels, so that rating stays blind."""
         if file is None:
             raise HTTPException(404, "No such image.")
         try:
@@ -47,10 +53,12 @@ def router(study: StudyFolder, access: Access) -> APIRouter:
 
     @api.get("/session")
     def session(request: Request) -> Json:
-        """What the page starts from: the rater's recent and unfinished blocks."""
+        """Return what the page starts from: the rater's recent and unfinished blocks."""
         rater_id = access.rater_id(request)
         with study.db.read() as db:
-            blocks = [*page_data.recent_blocks(db, rater_id), *assignment.held_blocks(db, rater_id)]
+            recent = page_data.recent_blocks(db, rater_id)
+            unfinished = assignment.held_blocks(db, rater_id)
+            blocks = [*recent, *unfinished]
             return {
                 "study": study.uid,
                 "rater": rater_id,
@@ -62,25 +70,29 @@ def router(study: StudyFolder, access: Access) -> APIRouter:
             }
 
     async def claim(request: Request) -> Response:
-        """One more block than those that the page has, or none."""
-        have = Claim.model_validate_json(await request.body())
+        """Give the rater one more block than those that the page has, if there is one."""
+        body = Claim.model_validate_json(await request.body())
 
         def work(db: Session) -> Json:
-            rater_id, now = access.rater_id(request, db), utcnow()
-            block = assignment.claim(study, db, rater_id, now, have.blocks)
-            return {
-                "block": block and page_data.block_view(study, db, block),
-                "ahead": vars(assignment.work_ahead(study, db, rater_id, now))
-                if have.recount or not block
-                else None,
-            }
+            rater_id = access.rater_id(request, db)
+            now = utcnow()
+            block = assignment.claim(study, db, rater_id, now, body.blocks)
+            reply: Json = {"block": None, "ahead": None}
+            if block is not None:
+                reply["block"] = page_data.block_view(study, db, block)
+            if body.recount or block is None:
+                reply["ahead"] = vars(assignment.work_ahead(study, db, rater_id, now))
+            return reply
 
-        return JSONResponse(await desk.do(work))
+        return JSONResponse(await write_queue.do(work))
 
     async def submit(request: Request) -> Response:
-        """Replies only after the commit. A repeat of an id changes nothing."""
+        """Store a rater's submission, and reply only after the commit.
+
+        A repeat of a submission's id changes nothing.
+        """
         submission = Submission.model_validate_json(await request.body())
-        held = await desk.do(
+        held = await write_queue.do(
             lambda db: record(study, db, access.rater_id(request, db), submission, utcnow())
         )
         return JSONResponse({"saved": submission.id, "held": held})
@@ -91,12 +103,14 @@ def router(study: StudyFolder, access: Access) -> APIRouter:
 
     @api.post("/release", status_code=204)
     def release(request: Request, unseen: Blocks) -> None:
+        """Hand back blocks that the page claimed and the rater has not seen."""
         rater_id = access.rater_id(request)
         with study.db.write() as db:
             assignment.release(db, rater_id, unseen.blocks)
 
     @api.get("/items/{token}/images/{index}")
     def image(request: Request, token: Token, index: int) -> Response:
+        """Send an image of one of the rater's own items."""
         rater_id = access.rater_id(request)
         with study.db.read() as db:
             file = page_data.item_file(db, rater_id, token, index)
@@ -104,6 +118,7 @@ def router(study: StudyFolder, access: Access) -> APIRouter:
 
     @api.get("/blocks/{token}/references/{index}")
     def reference(request: Request, token: Token, index: int) -> Response:
+        """Send a reference picture of one of the rater's own blocks."""
         rater_id = access.rater_id(request)
         with study.db.read() as db:
             file = page_data.reference_file(db, rater_id, token, index)

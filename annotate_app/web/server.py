@@ -1,4 +1,4 @@
-"""Listening and serving."""
+"""The server process: its socket, its public address, its log and Uvicorn."""
 
 import logging
 import os
@@ -13,19 +13,25 @@ from urllib.parse import urlsplit
 from annotate_app.errors import AnnotateError
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.raters import invites
+from annotate_app.web.address import LOOPBACK, http_url
 
-_EVERYWHERE = ("0.0.0.0", "::")
+_ALL_INTERFACES = ("0.0.0.0", "::")
 
 
 @dataclass(frozen=True)
 class Serving:
+    """The options of `serve`, apart from the host and the port."""
+
     base_url: str | None = None  # where a proxy offers the server; its path is the prefix
     share: bool = False
     dashboard: bool = True
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Take the port first, so that a mistake shows before anything slow or lasting is done."""
+    """Open a listening socket on the host and port.
+
+    Commands take the port first, so that a mistake shows before anything slow or lasting is done.
+    """
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)
@@ -39,13 +45,18 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def address_of(listener: socket.socket) -> str:
+    """Return the URL at which this machine reaches a listening socket."""
     host, port = listener.getsockname()[:2]
-    host = "127.0.0.1" if host in _EVERYWHERE else host
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    if host in _ALL_INTERFACES:
+        host = LOOPBACK
+    return http_url(host, port)
 
 
 def _open_tunnel(listener: socket.socket) -> str:
-    """To our own port, so that everything still passes the gate."""
+    """Open Gradio's tunnel, and return its public URL.
+
+    It leads to our own port, so that every request still passes the `Gate` middleware.
+    """
     from gradio import networking
 
     local = urlsplit(address_of(listener))
@@ -61,6 +72,7 @@ def _open_tunnel(listener: socket.socket) -> str:
 
 
 def _start_logging() -> None:
+    """Log our own events and Uvicorn's warnings to standard error."""
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
     for name, level in (("annotate_app", logging.INFO), ("uvicorn", logging.WARNING)):
@@ -71,19 +83,22 @@ def _start_logging() -> None:
 def run(
     study: StudyFolder, listener: socket.socket, say: Callable[[str], None], serving: Serving
 ) -> None:
+    """Print the server's address and the owner's link with `say`, then serve until Ctrl+C."""
     import uvicorn
 
     from annotate_app.web.app import create_app
 
     local = address_of(listener)
-    named = serving.base_url or study.settings.base_url
-    address = _open_tunnel(listener) if serving.share else invites.check_base_url(named or local)
+    if serving.share:
+        address = _open_tunnel(listener)
+    else:
+        address = invites.check_base_url(serving.base_url or study.settings.base_url or local)
     app = create_app(study, address, dashboard=serving.dashboard)
     if serving.dashboard:
         say(f"Owner's dashboard: {invites.link(address, invites.invite_owner(study))}")
     through = f", which leads to {local}" if address != local else ""
     say(f"Serving {study.title} at {address}{through}. Stop with Ctrl+C.")
-    if address == local and listener.getsockname()[0] in _EVERYWHERE:
+    if address == local and listener.getsockname()[0] in _ALL_INTERFACES:
         say("For raters on other machines, give invite this machine's address with --base-url.")
     _start_logging()
     sys.setswitchinterval(0.02)  # two busy threads lose a tenth of their time to the default

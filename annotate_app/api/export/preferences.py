@@ -17,8 +17,15 @@ from annotate_app.study.results.reviews_table import reviews
 from annotate_app.study.results.scores_table import long_table
 
 IMAGE = ["prompt_id", "system", "sample"]
-_SIDES = {side: [f"{side}_system", f"{side}_sample"] for side in ("chosen", "rejected")}
-_PAIR = ["prompt_id", *_SIDES["chosen"], *_SIDES["rejected"]]
+_SIDES = ("chosen", "rejected")
+_PAIR = ["prompt_id", "chosen_system", "chosen_sample", "rejected_system", "rejected_sample"]
+_SWAPPED_PAIR = [
+    "prompt_id",
+    "rejected_system",
+    "rejected_sample",
+    "chosen_system",
+    "chosen_sample",
+]
 _COLUMNS = [
     "prompt_id",
     "prompt",
@@ -34,27 +41,41 @@ _COLUMNS = [
 def image_scores(
     study: StudyFolder, judge: str | None, component: str | None = None
 ) -> pd.DataFrame:
-    """Each image's overall score, or one component's, as the report computes it."""
+    """Return each image's overall score, or one component's, as the report computes it.
+
+    The scores are those of the named judge, or people's if `judge` is None.
+    """
     with study.db.read() as session:
         rows = long_table(session, study.protocol)
         systems = dict.fromkeys(session.scalars(select(System.name)), SystemSettings())
         judges = session.scalars(select(Judge.name)).all()
     if judge is not None and judge not in judges:
         raise AnnotateError(f"--judge: there is no judge {judge!r}. {suggest(judge, judges)}")
-    # An unfinished block would set one rater's leniency against another's.
-    people = (rows["kind"] == "human") & ~rows["excluded"] & ~rows["partial"]
-    rows = rows[people if judge is None else (rows["kind"] == "judge") & (rows["rater"] == judge)]
+    if judge is None:
+        # An unfinished block would set one rater's leniency against another's.
+        rows = rows[(rows["kind"] == "human") & ~rows["excluded"] & ~rows["partial"]]
+    else:
+        rows = rows[(rows["kind"] == "judge") & (rows["rater"] == judge)]
     scores = Scores(Evidence(study.title, rows, systems, {}, "", protocol=study.protocol))
     if component and component not in scores.components:
-        return scores.images[IMAGE].assign(score=0.0)[:0]
+        return scores.images[IMAGE].assign(score=0.0)[:0]  # no rows, but the usual columns
     latest = scores.ratings.drop_duplicates(["who", "image"], keep="last")
     values = scores.per_image(latest, scores.components[component] if component else None)
     return scores.images[IMAGE].assign(score=values.round(9)).dropna()
 
 
 def _files(study: StudyFolder) -> pd.DataFrame:
-    columns = Prompt.key, System.name, Image.sample, Prompt.text, Prompt.split
-    query = select(*columns, File.path, File.sha256, File.pixels)
+    """Return the images that have a file, as a table with each one's prompt and file."""
+    query = select(
+        Prompt.key,
+        System.name,
+        Image.sample,
+        Prompt.text,
+        Prompt.split,
+        File.path,
+        File.sha256,
+        File.pixels,
+    )
     with study.db.read() as session:
         rows = session.execute(query.select_from(Image).join(Prompt).join(System).join(File)).all()
     return pd.DataFrame(
@@ -63,25 +84,26 @@ def _files(study: StudyFolder) -> pd.DataFrame:
 
 
 def _best_and_worst(scores: pd.DataFrame) -> pd.DataFrame:
+    """Pair each prompt's best image with its worst, unless their scores are equal."""
     ranked = scores.sort_values(["prompt_id", "score", "system", "sample"]).groupby("prompt_id")
-    best, worst = ranked.last(), ranked.first()
+    best = ranked.last()
+    worst = ranked.first()
     pairs = best.add_prefix("chosen_").join(worst.add_prefix("rejected_"))
     return pairs[best["score"] > worst["score"]].reset_index()[_PAIR]
 
 
 def _side_by_side(study: StudyFolder) -> pd.DataFrame:
-    """The pairs that more raters gave to one image than to the other."""
+    """Return the side-by-side pairs in which more raters chose one image than the other."""
     with study.db.read() as session:
         rows = reviews(session)
     rows = rows[(rows["task"] == "compare") & ~rows["excluded"] & (rows["flag"] == "")]
-    left, right = ["system", "sample"], ["other_system", "other_sample"]
-    views = [
-        rows[["prompt_id", *one, *other, "rater"]]
-        .set_axis([*_PAIR, "rater"], axis=1)
-        .assign(lead=sign * (rows["answer"] - 0.5))
-        for one, other, sign in ((left, right, 1), (right, left, -1))
-    ]
-    votes = pd.concat(views).sort_index().drop_duplicates([*_PAIR, "rater"], keep="last")
+    # Each answer counts in both orders of its pair: for one image, and against the other.
+    shown = rows[["prompt_id", "system", "sample", "other_system", "other_sample", "rater"]]
+    lead = rows["answer"] - 0.5
+    for_first = shown.set_axis([*_PAIR, "rater"], axis=1).assign(lead=lead)
+    for_other = shown.set_axis([*_SWAPPED_PAIR, "rater"], axis=1).assign(lead=-lead)
+    votes = pd.concat([for_first, for_other]).sort_index()
+    votes = votes.drop_duplicates([*_PAIR, "rater"], keep="last")
     leads = votes.groupby(_PAIR, as_index=False)[["lead"]].sum()
     return leads.loc[leads["lead"] > 0, _PAIR]
 
@@ -92,40 +114,49 @@ def preferences(
     component: str | None = None,
     among: Collection[tuple[str, str]] | None = None,
 ) -> pd.DataFrame:
-    """`among` limits scores to some systems and samples. Each side has its file's columns."""
+    """Return pairs of a chosen and a rejected image, each with the columns of its file.
+
+    They come from the named judge's scores or, if `judge` is None, from people's scores and
+    side-by-side choices. `component` ranks by that component in place of the overall score.
+    `among` limits the scores to some (system, sample) pairs.
+    """
     files = _files(study)
     scores = image_scores(study, judge, component).merge(files[IMAGE])
     if among is not None:
-        scores = scores[pd.MultiIndex.from_frame(scores[IMAGE[1:]]).isin(among)]
+        scores = scores[pd.MultiIndex.from_frame(scores[["system", "sample"]]).isin(among)]
     pairs = _best_and_worst(scores).assign(source="scores")
     if judge is None:
         pairs = pd.concat([_side_by_side(study).assign(source="side by side"), pairs])
         pairs = pairs.drop_duplicates(_PAIR)
         # Where people's scores and their direct choice disagree, neither is trained on.
-        mirror = pd.MultiIndex.from_frame(
-            pairs[["prompt_id", *_SIDES["rejected"], *_SIDES["chosen"]]]
-        )
-        pairs = pairs[~pd.MultiIndex.from_frame(pairs[_PAIR]).isin(mirror)]
+        swapped = pd.MultiIndex.from_frame(pairs[_SWAPPED_PAIR])
+        pairs = pairs[~pd.MultiIndex.from_frame(pairs[_PAIR]).isin(swapped)]
     for side in _SIDES:
-        own = {name: f"{side}_{name}" for name in ("system", "sample", "path", "sha256", "pixels")}
-        pairs = pairs.merge(files.rename(columns=own))
+        renamed = {
+            name: f"{side}_{name}" for name in ("system", "sample", "path", "sha256", "pixels")
+        }
+        pairs = pairs.merge(files.rename(columns=renamed))
     pairs = pairs[pairs["chosen_pixels"] != pairs["rejected_pixels"]]
     return pairs.sort_values(_PAIR, ignore_index=True)
 
 
 def audit_warning(prompt_ids: "pd.Series[str]") -> list[str]:
-    """Given the audited prompts among what is exported."""
-    warning = (
+    """Return a warning against training on the exported audit prompts, if there are any."""
+    if prompt_ids.empty:
+        return []
+    return [
         f"It includes {count(prompt_ids.nunique(), 'audited prompt')}. A model trained on them "
         "cannot be audited on them: keep the lines whose split is train."
-    )
-    return [warning] if len(prompt_ids) else []
+    ]
 
 
 def export_preferences(
     study: StudyFolder, path: Path, judge: str | None = None
 ) -> tuple[int, list[str]]:
-    """The lines written, and any warnings. Paths are absolute, into the study."""
+    """Write the preference pairs, and return the number of lines and any warnings.
+
+    The images' paths are absolute, and point into the study.
+    """
     pairs = preferences(study, judge)
     for side in _SIDES:
         pairs[side] = [str(study.folder / stored) for stored in pairs[f"{side}_path"]]

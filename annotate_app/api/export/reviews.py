@@ -1,11 +1,14 @@
-"""What came of the other tasks, as tables, and the cleaned benchmark."""
+"""The exports of reviews, adjudications, raters' time and the cleaned benchmark."""
 
 import json
+from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from annotate_app.api.export.tables import write_table
 from annotate_app.db.models import Criterion, Prompt
@@ -16,38 +19,60 @@ from annotate_app.study.folder import StudyFolder
 from annotate_app.study.results.reviews_table import reviews
 from annotate_app.study.results.status import status
 
-_UNUSED = {
+# The columns of the reviews table that say nothing for a task.
+_UNUSED_COLUMNS = {
     "checklist": ["system", "sample", "other_system", "other_sample", "reference"],
     "compare": ["reference", "criterion", "version", "item", "note"],
     "retrieval": ["other_system", "other_sample", "criterion", "version", "item", "note"],
-}  # the columns that say nothing for a task
+}
 
 
 def export_reviews(task: str, study: StudyFolder, path: Path) -> int:
+    """Write raters' answers in one task other than scoring, and return the number of rows."""
     with study.db.read() as session:
         rows = reviews(session)
-    rows = rows[rows["task"] == task].drop(columns=["task", *_UNUSED.get(task, [])])
+    unused = ["task", *_UNUSED_COLUMNS.get(task, [])]
+    rows = rows[rows["task"] == task].drop(columns=unused)
     return write_table(rows, path)
 
 
 def export_adjudications(study: StudyFolder, path: Path) -> int:
+    """Write the owner's ruling on each settled case, and return the number of rows."""
     with study.db.read() as session:
         settled = [case for case in disputes.cases(study, session) if case.ruling]
-    lines = [(*c.image, c.criterion, " | ".join(c.answers), c.ruling, c.note) for c in settled]
+    lines = []
+    for case in settled:
+        prompt, system, sample = case.image
+        answers = " | ".join(case.answers)
+        lines.append((prompt, system, sample, case.criterion, answers, case.ruling, case.note))
     columns = ["prompt_id", "system", "sample", "criterion", "answers", "ruling", "note"]
     return write_table(pd.DataFrame(lines, columns=columns), path)
 
 
+def _utc_text(time: datetime | None) -> str | None:
+    if time is None:
+        return None
+    return f"{time:%Y-%m-%dT%H:%M:%S}Z"
+
+
 def export_time(study: StudyFolder, path: Path) -> int:
-    """Active time on the page, practice and corrections included, for paying raters."""
+    """Write each rater's active time on the page, and return the number of rows.
+
+    It is for paying raters, so it includes practice and corrections.
+    """
     lines = [
         (
-            *(r.name, r.worker, r.on_page, round(r.seconds / 60, 1)),
-            *(time and f"{time:%Y-%m-%dT%H:%M:%S}Z" for time in (r.first_seen, r.last_seen)),
-            *(r.excluded, r.simulated),
+            rater.name,
+            rater.worker,
+            rater.on_page,
+            round(rater.seconds / 60, 1),
+            _utc_text(rater.first_seen),
+            _utc_text(rater.last_seen),
+            rater.excluded,
+            rater.simulated,
         )
-        for r in status(study).raters
-        if r.on_page or r.worker
+        for rater in status(study).raters
+        if rater.on_page or rater.worker
     ]
     columns = [
         "rater",
@@ -63,38 +88,38 @@ def export_time(study: StudyFolder, path: Path) -> int:
 
 
 def _with_checklist(prompt: Prompt, items: list[str]) -> dict[str, Any]:
-    """The record as it was imported, but for its checklist."""
+    """Return a prompt's record as it was imported, but with `items` as its checklist."""
     if prompt.source_format == "searchgen":
         return prompt.source | {"verification_checklist": items}
     if prompt.source_format != "table":  # its checklist was derived, so it has no field for one
         return prompt.source | {"checklist": items}
     headers = dict(zip(name_columns(list(prompt.source), {}), prompt.source, strict=True))
-    plain = not any("|" in item or "\n" in item or item.startswith("[") for item in items)
-    cell = "\n".join(items) if plain else json.dumps(items, ensure_ascii=False)
+    needs_json = any("|" in item or "\n" in item or item.startswith("[") for item in items)
+    cell = json.dumps(items, ensure_ascii=False) if needs_json else "\n".join(items)
     return prompt.source | {headers.get("checklist", "checklist"): cell}
 
 
-def export_benchmark(study: StudyFolder, path: Path) -> int:
-    """The prompts in the format they came in, and the changes in a table beside them."""
-    with study.db.read() as session:
-        prompts = session.scalars(select(Prompt).order_by(Prompt.id)).all()
-        changes = [
-            one for one in checklist_edits.decisions(session).values() if one.decision != "keep"
-        ]
-        changed = {change.prompt for change in changes}
-        current = select(Criterion).filter_by(kind="checklist", status="current")
-        items: dict[int | None, dict[str, str]] = {prompt.id: {} for prompt in prompts}
-        for row in session.scalars(current.order_by(Criterion.position)):
-            items[row.prompt_id][row.key] = row.text
+def _current_checklists(session: Session, prompts: Sequence[Prompt]) -> dict[str, dict[str, str]]:
+    """Return each prompt's checklist in order, as the text of each item by the item's key."""
+    by_id: dict[int | None, dict[str, str]] = {prompt.id: {} for prompt in prompts}
+    current = select(Criterion).filter_by(kind="checklist", status="current")
+    for item in session.scalars(current.order_by(Criterion.position)):
+        by_id[item.prompt_id][item.key] = item.text
+    return {prompt.key: by_id[prompt.id] for prompt in prompts}
+
+
+def _source_format(prompts: Sequence[Prompt]) -> str:
+    """Return the format that all the prompts came in. Refuse if there is not exactly one."""
     formats = sorted({prompt.source_format for prompt in prompts})
     if len(formats) != 1:
-        found = f"several formats ({listing(formats)})" if formats else "nowhere yet"
-        raise AnnotateError(f"The study's prompts came from {found}. Use: export STUDY prompts")
-    records = [
-        _with_checklist(p, [*items[p.id].values()]) if p.key in changed else p.source
-        for p in prompts
-    ]
-    if formats == ["table"]:
+        origin = f"several formats ({listing(formats)})" if formats else "nowhere yet"
+        raise AnnotateError(f"The study's prompts came from {origin}. Use: export STUDY prompts")
+    return formats[0]
+
+
+def _write_records(records: list[dict[str, Any]], source_format: str, path: Path) -> None:
+    """Write prompts' records as a table if they came from one, and otherwise as JSON Lines."""
+    if source_format == "table":
         write_table(pd.DataFrame(records), path)
     elif path.suffix.lower() == ".jsonl":
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -105,12 +130,45 @@ def export_benchmark(study: StudyFolder, path: Path) -> int:
             f"{path}: this benchmark is JSON Lines, so the name must end in .jsonl."
         )
 
-    renumbered = {
-        (prompt.key, key): f"checklist:{index}"
-        for prompt in prompts
-        for index, key in enumerate(items[prompt.id])
-    }
-    rows = [(*vars(one).values(), renumbered.get((one.prompt, one.criterion))) for one in changes]
+
+def _changes_table(
+    changes: Sequence[checklist_edits.Decision], checklists: dict[str, dict[str, str]]
+) -> pd.DataFrame:
+    """Return each changed item, with the key that it has in the exported benchmark.
+
+    Dropping an item renumbers those after it. A dropped item has no new key.
+    """
+    rows = []
+    for change in changes:
+        keys = list(checklists[change.prompt])
+        new_key = None
+        if change.criterion in keys:
+            new_key = f"checklist:{keys.index(change.criterion)}"
+        rows.append(
+            (change.prompt, change.criterion, change.decision, change.before, change.after, new_key)
+        )
     columns = ["prompt_id", "criterion", "change", "before", "after", "new_criterion"]
-    write_table(pd.DataFrame(rows, columns=columns), path.with_name(f"{path.stem}.changes.csv"))
+    return pd.DataFrame(rows, columns=columns)
+
+
+def export_benchmark(study: StudyFolder, path: Path) -> int:
+    """Write the prompts with their edited checklists, and return the number of prompts.
+
+    They keep the format that they came in. The changes go into a table beside them.
+    """
+    with study.db.read() as session:
+        prompts = session.scalars(select(Prompt).order_by(Prompt.id)).all()
+        decisions = checklist_edits.decisions(session).values()
+        checklists = _current_checklists(session, prompts)
+    source_format = _source_format(prompts)
+    changes = [change for change in decisions if change.decision != "keep"]
+    changed_prompts = {change.prompt for change in changes}
+    records = []
+    for prompt in prompts:
+        if prompt.key in changed_prompts:
+            records.append(_with_checklist(prompt, list(checklists[prompt.key].values())))
+        else:
+            records.append(prompt.source)
+    _write_records(records, source_format, path)
+    write_table(_changes_table(changes, checklists), path.with_name(f"{path.stem}.changes.csv"))
     return len(records)

@@ -1,4 +1,4 @@
-"""A study's data, written out."""
+"""Writing a table in any format, and the exports of ratings, prompts, images and raters."""
 
 import hashlib
 import json
@@ -20,12 +20,13 @@ from annotate_app.study.results.scores_table import long_table
 
 
 def _rows(frame: pd.DataFrame) -> Iterator[spreadsheet.Row]:
+    """Yield the header and then each row, with None for a missing value."""
     yield list(frame.columns)
     yield from frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
 
 
-def _write_lines(frame: pd.DataFrame, path: Path) -> None:
-    # pandas' own writer keeps only 15 digits.
+def _write_jsonl(frame: pd.DataFrame, path: Path) -> None:
+    """Write a table as JSON Lines. pandas' own writer would keep only 15 digits."""
     header, *rows = _rows(frame)
     with path.open("w", encoding="utf-8", newline="\n") as stream:
         for row in rows:
@@ -37,19 +38,23 @@ _WRITERS: dict[str, Callable[[pd.DataFrame, Path], object]] = {
     ".csv": lambda frame, path: spreadsheet.write_csv(path, _rows(frame)),
     ".tsv": lambda frame, path: spreadsheet.write_csv(path, _rows(frame), "\t"),
     ".xlsx": lambda frame, path: spreadsheet.write_xlsx(path, {"Table": _rows(frame)}),
-    ".jsonl": _write_lines,
+    ".jsonl": _write_jsonl,
     ".parquet": lambda frame, path: frame.to_parquet(path, index=False),
 }
 
 
-def _check_name(path: Path) -> None:
+def _check_suffix(path: Path) -> None:
+    """Refuse a path whose suffix names no format that can be written."""
     if path.suffix.lower() not in _WRITERS:
         raise AnnotateError(f"{path}: the name must end in one of {listing(_WRITERS)}.")
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> int:
-    """Write in the format that the suffix names, whole or not at all. Returns the rows written."""
-    _check_name(path)
+    """Write a table in the format that the suffix names, and return its number of rows.
+
+    The file is written whole or not at all.
+    """
+    _check_suffix(path)
     with draft_of(path) as draft:
         try:
             _WRITERS[path.suffix.lower()](frame, draft)
@@ -59,25 +64,33 @@ def write_table(frame: pd.DataFrame, path: Path) -> int:
 
 
 def ratings_table(study: StudyFolder, session: Session) -> pd.DataFrame:
-    """A judge with no fixed scale has an infinite one, since an empty scale means the protocol's."""
+    """Return the long table of every score, with the columns that are exported.
+
+    A judge with no fixed scale gets an infinite one, since an empty scale means the protocol's.
+    """
     rows = long_table(session, study.protocol)[list(COLUMNS)]
     return rows.fillna({"scale_low": -math.inf, "scale_high": math.inf})
 
 
 def export_ratings(study: StudyFolder, path: Path) -> int:
-    """Write the long table, which `import` and `audit` read back. Returns its number of lines."""
+    """Write the long table that `import` and `audit` read back, and return its number of rows."""
     with study.db.read() as session:
         rows = ratings_table(study, session)
     if path.suffix.lower() != ".parquet":  # only Parquet can hold infinity
-        unscaled, ends = rows["scale_high"] == math.inf, ["scale_low", "scale_high"]
+        unscaled = rows["scale_high"] == math.inf
+        ends = ["scale_low", "scale_high"]
         rows = rows.astype(dict.fromkeys(ends, object))
         rows.loc[unscaled, ends] = "none"
     return write_table(rows, path)
 
 
 def copy_picture(study: StudyFolder, folder: Path, stored: str) -> str | None:
-    """Copy a stored file into `folder`, and return its path from the folder above."""
-    if not (source := study.folder / stored).is_file():
+    """Copy a stored file into `folder`, and return its path from the folder above.
+
+    Return None if the file is missing.
+    """
+    source = study.folder / stored
+    if not source.is_file():
         return None
     content = source.read_bytes()
     name = hashlib.sha256(content).hexdigest()[:32] + source.suffix  # linked files may share names
@@ -87,21 +100,27 @@ def copy_picture(study: StudyFolder, folder: Path, stored: str) -> str | None:
 
 
 def export_prompts(study: StudyFolder, path: Path) -> int:
-    """Reference pictures go into a folder beside the table, as `import` requires."""
-    _check_name(path)
+    """Write the table of prompts, and return its number of rows.
+
+    Reference pictures go into a folder beside the table, as `import` requires.
+    """
+    _check_suffix(path)
     copy = partial(copy_picture, study, path.with_name(f"{path.stem}_references"))
     with study.db.read() as session:
         return write_table(export_tables.prompts(session, copy), path)
 
 
 def export_images(study: StudyFolder, path: Path) -> int:
-    """The paths are absolute, and point at the study's own files."""
+    """Write the table of images, and return its number of rows.
+
+    Its paths are absolute, and point at the study's own files.
+    """
     with study.db.read() as session:
-        return write_table(
-            export_tables.images(session, lambda file: str(study.folder / file)), path
-        )
+        images = export_tables.images(session, lambda file: str(study.folder / file))
+        return write_table(images, path)
 
 
 def export_raters(study: StudyFolder, path: Path) -> int:
+    """Write the table of raters, and return its number of rows."""
     with study.db.read() as session:
         return write_table(export_tables.raters(session, ratings_table(study, session)), path)

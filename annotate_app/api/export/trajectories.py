@@ -15,11 +15,15 @@ from annotate_app.study.folder import StudyFolder
 
 
 def beats_its_group(rewards: "pd.Series[float]", *groups: "pd.Series[Any]") -> "pd.Series[bool]":
-    """Strictly: where all rollouts tie, there is nothing to learn."""
+    """Tell for each reward whether it is above the mean of its group.
+
+    It must be strictly above: where all rollouts tie, there is nothing to learn.
+    """
     return rewards > rewards.groupby(list(groups)).transform("mean") + 1e-9
 
 
 def stored(study: StudyFolder) -> pd.DataFrame:
+    """Return every trajectory that the study holds, as a table."""
     query = select(
         Prompt.key.label("prompt_id"),
         System.name.label("system"),
@@ -42,68 +46,92 @@ def stored(study: StudyFolder) -> pd.DataFrame:
 def mean_scores(
     study: StudyFolder, judge: str | None, component: str | None = None
 ) -> pd.DataFrame:
-    """Each system's score on each prompt, over its samples."""
+    """Return each system's score on each prompt, as the mean over its samples."""
     scores = image_scores(study, judge, component)
     return scores.groupby(["prompt_id", "system"], as_index=False)[["score"]].mean()
 
 
 def _accepted(study: StudyFolder, rows: pd.DataFrame, judge: str | None) -> pd.DataFrame:
-    """As recalibration decided. Otherwise a group is one prompt's systems on the same weights."""
+    """Return the trajectories that are worth training on.
+
+    With no judge named, those are the ones that recalibration accepted, if it has run. Otherwise
+    they are those that beat their group, which is one prompt's systems on the same weights.
+    """
     if judge is None and rows["accepted"].notna().any():
         return rows[rows["accepted"].eq(True)]
     with study.db.read() as session:
-        made = session.execute(select(Run.name, Run.settings).filter_by(step="generate"))
-        weights = {name: settings.get("revision", "") for name, settings in made}
+        runs = session.execute(select(Run.name, Run.settings).filter_by(step="generate"))
+        weights = {name: settings.get("revision", "") for name, settings in runs}
     rows = rows.merge(mean_scores(study, judge))
     generator = rows["system"].map(lambda name: weights.get(name, ""))
     rows = rows.assign(reward=rows["score"])
     return rows[beats_its_group(rows["reward"], rows["prompt_id"], generator)]
 
 
-def _turns(messages: Sequence[dict[str, Any]], with_pictures: bool) -> list[dict[str, Any]]:
-    def content(parts: Sequence[Any]) -> str | list[dict[str, str]]:
-        if not with_pictures:
-            return "\n".join(parts)
-        return [
-            {"type": "text", "text": part + "\n" * (index < len(parts))}
-            if isinstance(part, str)
-            else {"type": "image"}
-            for index, part in enumerate(parts, 1)
-        ]
+def _typed_parts(parts: Sequence[Any]) -> list[dict[str, str]]:
+    """Mark each part of a message as text or image. Text before another part ends its line."""
+    typed = []
+    for number, part in enumerate(parts, 1):
+        if not isinstance(part, str):
+            typed.append({"type": "image"})
+        elif number < len(parts):
+            typed.append({"type": "text", "text": part + "\n"})
+        else:
+            typed.append({"type": "text", "text": part})
+    return typed
 
-    return [{"role": one["role"], "content": content(one["parts"])} for one in messages]
+
+def _turns(messages: Sequence[dict[str, Any]], with_pictures: bool) -> list[dict[str, Any]]:
+    """Convert stored messages to TRL's turns, whose content is typed parts or plain text."""
+    turns = []
+    for message in messages:
+        parts = message["parts"]
+        content = _typed_parts(parts) if with_pictures else "\n".join(parts)
+        turns.append({"role": message["role"], "content": content})
+    return turns
+
+
+def _picture_hashes(messages: Sequence[dict[str, Any]]) -> list[str]:
+    """Return the SHA-256 of each picture in the messages, in the order shown."""
+    hashes = []
+    for message in messages:
+        for part in message["parts"]:
+            if isinstance(part, dict):
+                hashes.append(part["sha256"])
+    return hashes
 
 
 def conversations(study: StudyFolder, rows: pd.DataFrame) -> pd.DataFrame:
-    """A column holds one type, so one trajectory with pictures gives all of them typed parts."""
-    rows = rows[rows["messages"].map(bool).astype(bool)]  # a blind search says nothing
+    """Return trajectories as conversations in TRL's format, with the paths of their pictures.
+
+    A column holds one type, so one trajectory with pictures gives all of them typed parts.
+    """
+    rows = rows[rows["messages"].map(bool).astype(bool)]  # a blind search has no messages
     with study.db.read() as session:
         paths = dict(session.execute(select(File.sha256, File.path)).all())
-    shown = [
-        [
-            str(study.folder / paths[p["sha256"]])
-            for one in own
-            for p in one["parts"]
-            if isinstance(p, dict)
-        ]
-        for own in rows["messages"]
-    ]
+    pictures = []
+    for messages in rows["messages"]:
+        pictures.append([str(study.folder / paths[sha256]) for sha256 in _picture_hashes(messages)])
+    with_pictures = any(pictures)
     lines = rows[["prompt_id", "system", "split", "reward"]].copy()
-    lines["messages"] = rows["messages"].map(lambda own: _turns(own, any(shown)))
-    if any(shown):
-        lines["images"] = pd.Series(shown, index=lines.index, dtype=object)
+    lines["messages"] = rows["messages"].map(lambda messages: _turns(messages, with_pictures))
+    if with_pictures:
+        lines["images"] = pd.Series(pictures, index=lines.index, dtype=object)
     return lines
 
 
 def export_trajectories(
     study: StudyFolder, path: Path, judge: str | None = None, everything: bool = False
 ) -> tuple[int, list[str]]:
-    """The lines written, and any warnings."""
+    """Write the accepted trajectories, or all, and return the number of lines and any warnings."""
     if path.suffix.lower() != ".jsonl":
         raise AnnotateError(f"{path}: trajectories are nested, so the name must end in .jsonl.")
-    if (rows := stored(study)).empty:
+    rows = stored(study)
+    if rows.empty:
         raise AnnotateError("The study has no trajectories. Make them with: annotate-app reason")
-    lines = conversations(study, rows if everything else _accepted(study, rows, judge))
+    if not everything:
+        rows = _accepted(study, rows, judge)
+    lines = conversations(study, rows)
     warnings = audit_warning(lines.loc[lines["split"] == "audit", "prompt_id"])
     if lines.empty:
         warnings.append(

@@ -24,6 +24,7 @@ __all__ = ["build", "head"]
 
 
 def build(study: StudyFolder, address: str) -> gr.Blocks:
+    """Build the dashboard with all of its tabs. New links start with `address` by default."""
     live = LiveFindings(study)
     page = gr.Blocks(title="Study dashboard", analytics_enabled=False)
     with page:

@@ -8,12 +8,13 @@ from annotate_app.web.downloads import FILES
 
 
 def tab() -> None:
+    """Add the Downloads tab, with a button for each file."""
     with gr.Tab("Downloads"):
         note = (
             "Before or between the plan's looks, a report gives the running gains away. Closing "
             "the plan early after that makes its verdicts exploratory."
         )
         with gr.Row():
-            for name, (label, _) in FILES.items():
-                gr.Button(f"{label} ({name})", link=f"../downloads/{name}", size="md")
+            for name, download in FILES.items():
+                gr.Button(f"{download.label} ({name})", link=f"../downloads/{name}", size="md")
         gr.HTML(render([Text(note, "note")]), apply_default_css=False)

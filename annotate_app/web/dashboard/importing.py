@@ -10,17 +10,20 @@ from typing import Any
 import gradio as gr
 
 from annotate_app import limits
+from annotate_app.api.columns import parse_columns
 from annotate_app.errors import AnnotateError, listing
 from annotate_app.exports.document import Block, Bullets, Cell, Heading, Table, Text
 from annotate_app.formats.detect import FORMATS
 from annotate_app.formats.options import ReadOptions
 from annotate_app.formats.score_checks import parse_scale
+from annotate_app.records import Range
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.importing import ImportRules, ImportSummary, import_path
 from annotate_app.web.dashboard import plan
 from annotate_app.web.dashboard.widgets import panel, refusal, render
 
-_NAMED = 10  # per reason for skipping
+_MAX_SKIPPED_NAMES = 10  # for each reason
+# The field of ImportRules that each checkbox sets, by its label.
 _FLAGS = {
     "Replace changed scores (--update)": "update",
     "Skip unknown ids (--skip-unknown)": "skip_unknown",
@@ -29,7 +32,10 @@ _FLAGS = {
 
 @dataclass(frozen=True)
 class _Upload:
-    """Moved out of Gradio's cache, which every mount shares, and deleted with this object."""
+    """An uploaded file in a temporary folder, which is deleted with this object.
+
+    The file is moved out of Gradio's cache, which every mount shares.
+    """
 
     folder: TemporaryDirectory[str]
     path: Path
@@ -37,7 +43,10 @@ class _Upload:
 
 @dataclass(frozen=True)
 class _Request:
-    """Confirming imports the request that was previewed, whatever the fields hold by then."""
+    """An upload, and the options to import it with.
+
+    Confirming imports the request that was previewed, whatever the fields hold by then.
+    """
 
     upload: _Upload
     options: ReadOptions
@@ -45,54 +54,70 @@ class _Request:
     format_name: str
 
     def run(self, study: StudyFolder, *, dry_run: bool) -> ImportSummary:
+        """Import the upload or, in a dry run, only count what it would add."""
         rules = replace(self.rules, dry_run=dry_run)
         return import_path(
             study, self.upload.path, self.options, rules, self.format_name, uploaded=True
         )
 
 
-def _take(cached: str) -> _Upload:
-    folder, source = TemporaryDirectory(), Path(cached)
+def _take_from_cache(cached: str) -> _Upload:
+    """Move an uploaded file out of Gradio's cache, into a temporary folder of its own."""
+    folder = TemporaryDirectory()
+    source = Path(cached)
     # Results that name no system take the name of their folder.
-    (holder := Path(folder.name).resolve() / (source.stem.strip(".") or "upload")).mkdir()
-    shutil.move(source, holder / source.name)
+    subfolder = Path(folder.name).resolve() / (source.stem.strip(".") or "upload")
+    subfolder.mkdir()
+    shutil.move(source, subfolder / source.name)
     with suppress(OSError):
         source.parent.rmdir()
-    return _Upload(folder, holder / source.name)
+    return _Upload(folder, subfolder / source.name)
 
 
-def _request(upload: _Upload | None, *fields: Any) -> _Request:
-    system, judge, scale, columns, format_name, flags = (one or "" for one in fields)
+def _read_columns(text: str) -> dict[str, str]:
+    """Read the Columns field, which has one NAME=HEADER to a line."""
+    try:
+        return parse_columns(line for line in text.splitlines() if line.strip())
+    except AnnotateError:
+        raise AnnotateError(
+            "Write each column as NAME=HEADER on its own line, like score=answer."
+        ) from None
+
+
+def _read_judge_scale(text: str) -> Range | None:
+    """Read the field for the judge's scale, which holds two numbers, `none` or nothing."""
+    words = text.split()
+    if not words:
+        return None
+    return parse_scale(words[0] if len(words) == 1 else words, "--judge-scale")
+
+
+def _read_form(upload: _Upload | None, *fields: Any) -> _Request:
+    """Turn the values of the form's fields into a request to import the upload."""
+    system, judge, scale, columns, format_name, ticked = (field or "" for field in fields)
     if upload is None:
         raise AnnotateError("Choose a file first.")
-    pairs = [line.partition("=") for line in columns.splitlines() if line.strip()]
-    if not all(sign for _, sign, _ in pairs):
-        raise AnnotateError("Write each column as NAME=HEADER on its own line, like score=answer.")
-    named = {ours.strip().casefold(): header.strip() for ours, _, header in pairs}
-    ends = scale.split()
-    rules = ImportRules(
-        judge_scale=parse_scale(ends[0] if len(ends) == 1 else ends or None, "--judge-scale"),
-        **{name: label in flags for label, name in _FLAGS.items()},
-    )
-    options = ReadOptions(system.strip() or None, judge.strip() or None, named)
+    options = ReadOptions(system.strip() or None, judge.strip() or None, _read_columns(columns))
+    flags = {name: label in ticked for label, name in _FLAGS.items()}
+    rules = ImportRules(judge_scale=_read_judge_scale(scale), **flags)
     return _Request(upload, options, rules, format_name)
 
 
-def _summary(summary: ImportSummary, *, dry_run: bool) -> list[Block]:
+def _summary_blocks(summary: ImportSummary, *, dry_run: bool) -> list[Block]:
+    """Show an import's totals, its notes and what it skips."""
+    blocks: list[Block] = [Bullets(summary.totals(dry_run=dry_run) or ["Nothing to add."])]
+    blocks.extend(Text(note, "note") for note in summary.notes)
     skipped: list[list[Cell]] = [
-        [why, len(names), listing(names, _NAMED)] for why, names in summary.skipped.items()
+        [reason, len(names), listing(names, _MAX_SKIPPED_NAMES)]
+        for reason, names in summary.skipped.items()
     ]
-    return [
-        Bullets(summary.totals(dry_run=dry_run) or ["Nothing to add."]),
-        *(Text(note, "note") for note in summary.notes),
-        Table(
-            "skipped", "The rest is imported without these.", ["Skipped", "Count", "Which"], skipped
-        ),
-    ]
+    caption = "The rest is imported without these."
+    blocks.append(Table("skipped", caption, ["Skipped", "Count", "Which"], skipped))
+    return blocks
 
 
 class UploadState:
-    """The one upload in progress, under the page that it belongs to. A new one deletes it."""
+    """The one upload in progress, and the browser page that made it. A new upload deletes it."""
 
     def __init__(self, study: StudyFolder) -> None:
         self._study = study
@@ -100,32 +125,41 @@ class UploadState:
         self._previewed: dict[str | None, _Request] = {}
 
     def take(self, page: gr.Request, cached: str) -> None:
-        self._uploads, self._previewed = {page.session_hash: _take(cached)}, {}
+        """Keep a newly uploaded file, in place of any earlier upload and its preview."""
+        self._uploads = {page.session_hash: _take_from_cache(cached)}
+        self._previewed = {}
 
     def preview(self, page: gr.Request, *fields: Any) -> tuple[str, gr.Button]:
+        """Show what the upload would add, and enable the Import button if it can be imported."""
         self._previewed.pop(page.session_hash, None)
         upload = self._uploads.get(page.session_hash)
         title: list[Block] = [Heading(upload.path.name)] if upload else []
         try:
-            summary = (request := _request(upload, *fields)).run(self._study, dry_run=True)
+            request = _read_form(upload, *fields)
+            summary = request.run(self._study, dry_run=True)
         except (AnnotateError, OSError) as error:
             return render(title) + refusal(error), gr.Button(interactive=False)
         self._previewed[page.session_hash] = request
-        return render(title + _summary(summary, dry_run=True)), gr.Button(interactive=True)
+        return render(title + _summary_blocks(summary, dry_run=True)), gr.Button(interactive=True)
 
     def confirm(self, page: gr.Request) -> tuple[str, gr.Button]:
+        """Import the previewed request, show the result and disable the Import button."""
         try:
-            if (request := self._previewed.pop(page.session_hash, None)) is None:
+            request = self._previewed.pop(page.session_hash, None)
+            if request is None:
                 raise AnnotateError("Choose the file again.")
             summary = request.run(self._study, dry_run=False)
         except (AnnotateError, OSError) as error:
             return refusal(error), gr.Button(interactive=False)
         self._uploads.pop(page.session_hash, None)
         lead = Text(f"Imported {request.upload.path.name}.", "lead")
-        return render([lead, *_summary(summary, dry_run=False)]), gr.Button(interactive=False)
+        return render([lead, *_summary_blocks(summary, dry_run=False)]), gr.Button(
+            interactive=False
+        )
 
 
 def _import_section(uploads: UploadState) -> None:
+    """Add the upload form and its preview. Changing a field disables the Import button."""
     with gr.Row():
         with gr.Column():
             file = gr.File(
@@ -146,36 +180,33 @@ def _import_section(uploads: UploadState) -> None:
                 columns = gr.Textbox(
                     label="Columns (--column)", info="One per line, like score=answer.", lines=2
                 )
-                kind = gr.Dropdown(["auto", *FORMATS], value="auto", label="Format (--format)")
+                format_name = gr.Dropdown(
+                    ["auto", *FORMATS], value="auto", label="Format (--format)"
+                )
                 flags = gr.CheckboxGroup(list(_FLAGS), show_label=False)
             with gr.Row():
-                again = gr.Button("Check again")
-                accept = gr.Button("Import", variant="primary", interactive=False)
+                check_again = gr.Button("Check again")
+                import_button = gr.Button("Import", variant="primary", interactive=False)
         with gr.Column():
             result = panel()
-            result.value = render(
-                [
-                    Text(
-                        "Choose a file to see what it would add. Nothing is stored until you import it.",
-                        "note",
-                    )
-                ]
-            )
-    fields: list[Any] = [system, judge, scale, columns, kind, flags]
-    file.upload(uploads.take, file, file).success(uploads.preview, fields, [result, accept])
-    again.click(uploads.preview, fields, [result, accept])
+            hint = "Choose a file to see what it would add. Nothing is stored until you import it."
+            result.value = render([Text(hint, "note")])
+    fields: list[Any] = [system, judge, scale, columns, format_name, flags]
+    file.upload(uploads.take, file, file).success(uploads.preview, fields, [result, import_button])
+    check_again.click(uploads.preview, fields, [result, import_button])
     gr.on(
-        [one.input for one in fields],
+        [field.input for field in fields],
         lambda: gr.Button(interactive=False),
         None,
-        accept,
+        import_button,
         show_progress="hidden",
         queue=False,
     )
-    accept.click(uploads.confirm, None, [result, accept])
+    import_button.click(uploads.confirm, None, [result, import_button])
 
 
 def tab(study: StudyFolder) -> None:
+    """Add the Import tab, with the plan below the upload form."""
     with gr.Tab("Import"):
         _import_section(UploadState(study))
         plan.section(study)

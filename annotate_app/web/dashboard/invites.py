@@ -12,38 +12,44 @@ from annotate_app.web.dashboard.widgets import explained, panel, render
 
 
 def tab(study: StudyFolder, address: str) -> None:
-    def listed() -> tuple[str, gr.Dropdown]:
-        found = status(study)
-        names = [rater.name for rater in found.raters if rater.has_link]
-        return render([raters_table(found)]), gr.Dropdown(choices=names, value=None)
+    """Add the Invites tab, where the owner makes and revokes links."""
+
+    def list_raters() -> tuple[str, gr.Dropdown]:
+        """Return the table of raters, and the list of those who have a link to revoke."""
+        study_status = status(study)
+        names = [rater.name for rater in study_status.raters if rater.has_link]
+        return render([raters_table(study_status)]), gr.Dropdown(choices=names, value=None)
 
     @explained
-    def invite(names: str, reads: str, base_url: str) -> str:
+    def invite(names: str, languages: str, base_url: str) -> str:
+        """Invite the names, which are one to a line, and return each with its link."""
         base_url = invites.check_base_url(base_url.strip())
-        if not (wanted := [name for name in names.splitlines() if name.strip()]):
+        invited = [name for name in names.splitlines() if name.strip()]
+        if not invited:
             raise AnnotateError("Type at least one name.")
-        tokens = invites.invite(study, wanted, languages=codes(reads) or None)
+        tokens = invites.invite(study, invited, languages=codes(languages) or None)
         return "\n".join(
             f"{name}\t{invites.link(base_url, token)}" for name, token in tokens.items()
         )
 
     @explained
     def revoke(name: str | None) -> None:
+        """End the chosen rater's links."""
         if not name:
             raise AnnotateError("Choose a rater first.")
         invites.revoke(study, [name])
 
-    with gr.Tab("Invites") as own:
+    with gr.Tab("Invites") as this_tab:
         with gr.Row():
             with gr.Column():
                 names = gr.Textbox(label="Raters to invite", info="One name per line.", lines=3)
-                reads = gr.Textbox(
+                languages = gr.Textbox(
                     label="Languages that they read", placeholder="All; or, say: en, zh"
                 )
                 base_url = gr.Textbox(
                     study.settings.base_url or address, label="Address that raters can reach"
                 )
-                make = gr.Button("Make links", variant="primary")
+                invite_button = gr.Button("Make links", variant="primary")
             with gr.Column():
                 links = gr.Textbox(
                     label="Links",
@@ -52,9 +58,11 @@ def tab(study: StudyFolder, address: str) -> None:
                     interactive=False,
                     buttons=["copy"],
                 )
-                who = gr.Dropdown(label="Rater to revoke", choices=[], interactive=True)
-                end = gr.Button("Revoke their links and keep their ratings")
+                to_revoke = gr.Dropdown(label="Rater to revoke", choices=[], interactive=True)
+                revoke_button = gr.Button("Revoke their links and keep their ratings")
         table = panel()
-    own.select(listed, outputs=[table, who])
-    make.click(invite, [names, reads, base_url], links).success(listed, outputs=[table, who])
-    end.click(revoke, who).success(listed, outputs=[table, who])
+    this_tab.select(list_raters, outputs=[table, to_revoke])
+    invite_button.click(invite, [names, languages, base_url], links).success(
+        list_raters, outputs=[table, to_revoke]
+    )
+    revoke_button.click(revoke, to_revoke).success(list_raters, outputs=[table, to_revoke])

@@ -5,13 +5,14 @@ import gradio as gr
 from annotate_app.errors import count, duration
 from annotate_app.exports.document import Block, Cell, Heading, Table, Text
 from annotate_app.study.folder import StudyFolder
-from annotate_app.study.results.status import Status, status
+from annotate_app.study.results.status import PlanStatus, Status, status
 from annotate_app.web.dashboard.widgets import panel, render
 
 _REFRESH_SECONDS = 10
 
 
-def raters_table(found: Status) -> Table:
+def raters_table(study_status: Status) -> Table:
+    """Return a table of each rater's link, last rating and work done."""
     rows: list[list[Cell]] = [
         [
             rater.label,
@@ -21,29 +22,47 @@ def raters_table(found: Status) -> Table:
             rater.on_page,
             rater.imported or None,
         ]
-        for rater in found.raters
+        for rater in study_status.raters
     ]
     columns = ["Rater", "Link", "Last rating (UTC)", "Time worked", "Rated here", "Imported"]
     return Table("raters", count(len(rows), "rater") + ".", columns, rows)
 
 
-def _view(study: StudyFolder) -> str:
-    found, plans = status(study), ""
-    blocks: list[Block] = [] if found.plans else [Text("There is no plan yet.", "lead")]
-    for plan in found.plans.values():
-        first, *rest = plan.sentences()
-        plans += render([Heading(first), *([Text(" ".join(rest))] if rest else [])]) + (
-            f'<div class="doc"><progress aria-label="Blocks finished" max="{plan.blocks}" '
-            f'value="{plan.blocks_complete}"></progress></div>'
-        )
-    rows: list[list[Cell]] = [[s.name, s.images, s.judged, s.rated] for s in found.systems]
-    caption = f"{count(len(rows), 'system')} on {count(found.prompts, 'prompt')}."
-    systems = Table("systems", caption, ["System", "Images", "Judged", "Rated"], rows)
-    return plans + render([*blocks, raters_table(found), systems])
+def _plan_html(plan: PlanStatus) -> str:
+    """Return how far a plan has come, in words and as a progress bar."""
+    heading, *details = plan.sentences()
+    blocks: list[Block] = [Heading(heading)]
+    if details:
+        blocks.append(Text(" ".join(details)))
+    bar = (
+        f'<div class="doc"><progress aria-label="Blocks finished" max="{plan.blocks}" '
+        f'value="{plan.blocks_complete}"></progress></div>'
+    )
+    return render(blocks) + bar
+
+
+def _systems_table(study_status: Status) -> Table:
+    """Return a table of how many images each system has, and how many are judged and rated."""
+    rows: list[list[Cell]] = [
+        [system.name, system.images, system.judged, system.rated] for system in study_status.systems
+    ]
+    caption = f"{count(len(rows), 'system')} on {count(study_status.prompts, 'prompt')}."
+    return Table("systems", caption, ["System", "Images", "Judged", "Rated"], rows)
+
+
+def _progress_html(study: StudyFolder) -> str:
+    """Return the tab's content: the plans, the raters and the systems."""
+    study_status = status(study)
+    plans = "".join(_plan_html(plan) for plan in study_status.plans.values())
+    blocks: list[Block] = [raters_table(study_status), _systems_table(study_status)]
+    if not study_status.plans:
+        blocks.insert(0, Text("There is no plan yet.", "lead"))
+    return plans + render(blocks)
 
 
 def tab(study: StudyFolder, page: gr.Blocks) -> None:
-    with gr.Tab("Progress") as own:
+    """Add the Progress tab, which refreshes itself."""
+    with gr.Tab("Progress") as this_tab:
         view = panel()
-    triggers = [page.load, own.select, gr.Timer(_REFRESH_SECONDS).tick]
-    gr.on(triggers, lambda: _view(study), outputs=view, show_progress="hidden")
+    triggers = [page.load, this_tab.select, gr.Timer(_REFRESH_SECONDS).tick]
+    gr.on(triggers, lambda: _progress_html(study), outputs=view, show_progress="hidden")
