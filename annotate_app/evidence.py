@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import pandas as pd
 
@@ -38,32 +39,45 @@ COLUMNS = {
 ROW_COLUMNS = COLUMNS | {"component": "str", "imported": "bool"}
 # The answers to the other tasks. `system` is on the left where `other_system` is on the right.
 REVIEW_COLUMNS = {
-    **dict.fromkeys(
-        ("task", "prompt_id", "system", "sample", "other_system", "other_sample"), "str"
-    ),
+    "task": "str",
+    "prompt_id": "str",
+    "system": "str",
+    "sample": "str",
+    "other_system": "str",
+    "other_sample": "str",
     "reference": "Int64",
     "criterion": "str",
     "version": "Int64",
-    **dict.fromkeys(("item", "rater", "question", "state"), "str"),
+    "item": "str",
+    "rater": "str",
+    "question": "str",
+    "state": "str",
     "answer": "float64",
-    **dict.fromkeys(("note", "flag", "comment"), "str"),
+    "note": "str",
+    "flag": "str",
+    "comment": "str",
     "seconds": "float64",
-    **dict.fromkeys(("simulated", "excluded"), "bool"),
+    "simulated": "bool",
+    "excluded": "bool",
 }
+
+PlanEventKind = Literal["planned", "replaced", "extended", "closed"]
 
 
 @dataclass(frozen=True)
 class RaterFacts:
-    """What a study knows of a rater beyond their answers. Checks are (rows close enough, rows)."""
+    """What a study knows of a rater beyond their answers."""
 
     pseudonym: str
     simulated: bool = False
     exclusion: str | None = None  # the owner's reason
-    checks: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # by purpose
+    # For each kind of check: the rows that were close enough, and all the rows checked.
+    checks: Mapping[str, tuple[int, int]] = field(default_factory=dict)
 
 
 def pseudonym(number: int, simulated: bool) -> str:
-    return f"{'Simulated rater' if simulated else 'Rater'} {number}"
+    """Return the name that a rater has in reports and exports."""
+    return f"Simulated rater {number}" if simulated else f"Rater {number}"
 
 
 @dataclass(frozen=True)
@@ -71,18 +85,50 @@ class Look:
     """Which ratings an estimate of a gain may use, and what may be claimed from them."""
 
     alpha: float = 0.05
-    blocks: frozenset[str] | None = None  # of the plan; None where there is no plan
+    blocks: frozenset[str] | None = None  # the plan's blocks that count; None with no plan
     number: int = 1  # 0 before the first look, when imported ratings count too
-    planned: int = 1
-    prompts: int | None = None  # in the look's prefix, or in the first one's while it is awaited
-    exploratory: str = ""
-    closed: bool = False  # the owner took it early
+    planned: int = 1  # the number of looks in the plan
+    prompts: int | None = None  # in this look, or in the first one until it is reached
+    exploratory: str = ""  # why its verdicts are exploratory, if they are
+    closed: bool = False  # whether the owner took it early, by closing the plan
     outside: frozenset[str] = frozenset()  # prompts imported after the sample was drawn
-    overtaken: bool = False  # blocks have been finished since
+    overtaken: bool = False  # whether more blocks have been finished since it was reached
+
+
+@dataclass(frozen=True)
+class LookFacts:
+    """A planned look: how many prompts it uses, and the error rate that it may spend."""
+
+    prompts: int
+    alpha: float
+
+
+@dataclass(frozen=True)
+class PlanEvent:
+    """One step in the history of a study's plans, with the plan's number of prompts then."""
+
+    kind: PlanEventKind
+    prompts: int
+
+
+@dataclass(frozen=True)
+class PlanFacts:
+    """What a report is told about a study's plan."""
+
+    prompts: int
+    prompts_complete: int
+    raters_per_prompt: int
+    looks: Sequence[LookFacts]
+    pooled_references: bool  # whether raters also saw what the systems retrieved
+    closed: bool
+    losses: Mapping[str, str]  # by prompt, why it could not be fully rated
+    history: Sequence[PlanEvent]
 
 
 @dataclass(frozen=True)
 class Evidence:
+    """The scores, answers and settings that a report is computed from."""
+
     title: str
     rows: pd.DataFrame  # ROW_COLUMNS, with people's ratings oldest first
     systems: Mapping[str, SystemSettings]
@@ -91,22 +137,23 @@ class Evidence:
     boundaries: Mapping[Boundary, Look] = field(default_factory=dict)
     protocol: Protocol | None = None
     judge_families: Mapping[str, str] = field(default_factory=dict)
-    prompts: Mapping[str, str] = field(default_factory=dict)
+    prompts: Mapping[str, str] = field(default_factory=dict)  # each prompt's text
     tags: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)  # by prompt
-    criteria: Mapping[tuple[str, str, int], str] = field(
-        default_factory=dict
-    )  # prompt, key, version
+    # The wording of the prompts' own criteria, by prompt, key and version.
+    criteria: Mapping[tuple[str, str, int], str] = field(default_factory=dict)
     margin: float = 2
     epsilon: float = 5
     seed: int = 0
-    level: str = "interval"
-    plan: Mapping[str, object] | None = None  # as it goes into report.json
+    level: str = "interval"  # of Krippendorff's alpha
+    plan: PlanFacts | None = None
     warnings: Sequence[str] = ()
     reviews: pd.DataFrame | None = None  # REVIEW_COLUMNS
     raters: Mapping[str, RaterFacts] = field(default_factory=dict)
     pass_mark: float = 0.7
-    decisions: Mapping[tuple[str, str], str] = field(default_factory=dict)  # by prompt and key
-    adjudication: Mapping[str, int] | None = None
-    searched: Mapping[str, Mapping[str, bool]] = field(default_factory=dict)  # system, prompt
-    with_excluded: "Evidence | None" = None  # the same, had nobody been excluded
+    # The owner's decision on checklist items, by prompt and key.
+    decisions: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    adjudication: Mapping[str, int] | None = None  # how many "rows" and "flags" were settled
+    # Whether a system searched, by system and then by prompt.
+    searched: Mapping[str, Mapping[str, bool]] = field(default_factory=dict)
+    with_excluded: "Evidence | None" = None  # the same evidence, as if nobody were excluded
     thumbnail: Callable[[ImageKey], bytes | None] = lambda _image: None

@@ -4,7 +4,8 @@ import threading
 from dataclasses import dataclass, replace
 
 from annotate_app.evidence import Evidence, Look
-from annotate_app.report.findings import Json, find
+from annotate_app.report.findings import find
+from annotate_app.report.models import Findings
 from annotate_app.stats.looks import MIN_PROMPTS
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.results.evidence import gather
@@ -15,45 +16,62 @@ DISAGREEMENTS = 60  # per judge
 
 @dataclass(frozen=True)
 class Snapshot:
-    findings: Json
+    """A study's findings at one moment, with the evidence that they were computed from."""
+
+    findings: Findings
     evidence: Evidence
 
 
 def is_early(look: Look) -> bool:
-    """Before the first look that is large enough for a verdict, with more still to come."""
-    too_small = (look.prompts or MIN_PROMPTS) < MIN_PROMPTS and look.number < look.planned
-    return not look.number or too_small
+    """Return whether the plan still awaits its first look that is large enough for a verdict.
+
+    The last look is never early once it is reached, since no more ratings will come.
+    """
+    if not look.number:
+        return True
+    too_small = (look.prompts or MIN_PROMPTS) < MIN_PROMPTS
+    return too_small and look.number < look.planned
 
 
-def _sealed(look: Look) -> Look:
-    """Watching a gain grow invites stopping on a lucky day, so it stays hidden until a look."""
+def _without_early_blocks(look: Look) -> Look:
+    """Return the look with no planned ratings in it if it is early, and otherwise unchanged."""
     return replace(look, blocks=frozenset(), number=0) if is_early(look) else look
 
 
-def _seal(evidence: Evidence) -> Evidence:
+def _hide_early_gains(evidence: Evidence) -> Evidence:
+    """Return the evidence without the ratings that would show people's gains before a look.
+
+    An owner who watches a gain grow is tempted to stop on a lucky day.
+    """
+    with_excluded = None
+    if evidence.with_excluded:
+        with_excluded = _hide_early_gains(evidence.with_excluded)
     return replace(
         evidence,
-        contrasts={pair: _sealed(look) for pair, look in evidence.contrasts.items()},
-        boundaries={one: _sealed(look) for one, look in evidence.boundaries.items()},
-        with_excluded=evidence.with_excluded and _seal(evidence.with_excluded),
+        contrasts={pair: _without_early_blocks(look) for pair, look in evidence.contrasts.items()},
+        boundaries={
+            boundary: _without_early_blocks(look) for boundary, look in evidence.boundaries.items()
+        },
+        with_excluded=with_excluded,
     )
 
 
 class LiveFindings:
-    """Computed again only after the study has changed."""
+    """A cache of a running study's findings, shared by the dashboard's tabs."""
 
     def __init__(self, study: StudyFolder) -> None:
         self._study = study
         self._lock = threading.Lock()
-        self._seen: object = None
+        self._fingerprint: object = None
         self._snapshot: Snapshot | None = None
 
     def get(self) -> Snapshot:
+        """Return the current findings, computing them again only if the study has changed."""
         with self._lock:
             self._study.reload_settings()
-            state = fingerprint(self._study)
-            if self._snapshot is None or state != self._seen:
-                evidence = _seal(gather(self._study))
+            current = fingerprint(self._study)
+            if self._snapshot is None or current != self._fingerprint:
+                evidence = _hide_early_gains(gather(self._study))
                 self._snapshot = Snapshot(find(evidence, DISAGREEMENTS), evidence)
-                self._seen = state
+                self._fingerprint = current
             return self._snapshot

@@ -1,27 +1,41 @@
 """A finished report."""
 
-import copy
 import json
 from functools import cached_property
 from html import escape
 from pathlib import Path
+from typing import Any
 
 from annotate_app.evidence import Evidence
 from annotate_app.exports import html
 from annotate_app.exports.document import Document
-from annotate_app.report.findings import Json, find
+from annotate_app.report.findings import find
 
 
 class Report:
-    """The findings of a study or of score tables. Every format shows these same numbers."""
+    """The findings of a study or of score tables. Every format shows the same numbers.
+
+    `annotate_app.audit` returns one. In a notebook it displays itself as a page.
+    """
 
     def __init__(self, evidence: Evidence) -> None:
+        """Compute the findings.
+
+        Args:
+            evidence: The scores and settings to report on. Its type is not public, so get a
+                report from `annotate_app.audit` instead of making one.
+        """
         self._findings = find(evidence)
         self._thumbnail = evidence.thumbnail
 
-    def to_dict(self) -> Json:
-        """The content of report.json."""
-        return copy.deepcopy(self._findings)
+    def to_dict(self) -> dict[str, Any]:
+        """Return every number of the report, as report.json holds them.
+
+        Returns:
+            Plain dictionaries and lists, which you may change without changing the report.
+            The file report/report.schema.json in this package describes each key.
+        """
+        return self._findings.to_dict()
 
     @cached_property
     def _document(self) -> Document:
@@ -30,28 +44,46 @@ class Report:
         return compose(self._findings, self._thumbnail)
 
     def to_html(self) -> str:
-        """One self-contained page."""
+        """Return the report as a web page.
+
+        Returns:
+            The text of report.html. It holds its own figures and styles, and needs no other file.
+        """
         return html.render(self._document)
 
     def save(self, folder: str | Path) -> Path:
-        """Write report.html, report.json, report.md, tables/ and figures/; return the page's path."""
+        """Write report.html, report.json, report.md, tables.tex, tables/ and figures/.
+
+        Args:
+            folder: Where to write. It is made if it does not exist. The files of an earlier
+                report in it are replaced, and other files are left alone.
+
+        Returns:
+            The path of report.html.
+        """
         from annotate_app.exports import bundle
 
         folder = Path(folder)
         bundle.save(self._document, folder, "report")
-        text = json.dumps(self._findings, ensure_ascii=False, indent=1, allow_nan=False)
+        text = json.dumps(self.to_dict(), ensure_ascii=False, indent=1, allow_nan=False)
         (folder / "report.json").write_text(text + "\n", encoding="utf-8")
         return folder / "report.html"
 
     def _repr_html_(self) -> str:
+        """Return the page inside a frame, which is how a notebook displays the report."""
         frame = 'title="Judge audit" style="width:100%;height:720px;border:0" sandbox'
         return f'<iframe {frame} srcdoc="{escape(self.to_html())}"></iframe>'
 
     def summary(self) -> list[str]:
-        """One line for each contrast and judge."""
+        """Return the main results as lines of text.
+
+        Returns:
+            One line for each contrast and judge, with the judge's gain, people's gain and the
+            verdict.
+        """
         from annotate_app.report.document.summary import summary
 
         return summary(self._findings)
 
     def __repr__(self) -> str:
-        return "\n  ".join([f"Report on {self._findings['study']['title']}", *self.summary()])
+        return "\n  ".join([f"Report on {self._findings.study.title}", *self.summary()])

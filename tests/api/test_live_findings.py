@@ -20,9 +20,9 @@ def test_a_judges_failures_and_scores_show(database, study, failing_judge):
     live = LiveFindings(study)
     for prompts in (1, 2):
         cli("judge", study.folder, *flags(failing_judge), "--prompts", prompts)
-        assert live.get().findings["systems"][0]["judges"]["chat"]["n"] == prompts
+        assert live.get().findings.systems[0].judges["chat"].n == prompts
     invoke("judge", study.folder, *flags(failing_judge), "--prompts", 3)
-    assert any("chat failed on 2" in line for line in live.get().findings["warnings"])
+    assert any("chat failed on 2" in line for line in live.get().findings.warnings)
     assert live.get() is live.get()
 
 
@@ -31,7 +31,7 @@ def test_searches_show(database, study, tmp_path):
     for prompts in (1, 4):
         blind = "--mode", "blind", "--corpus", corpus, "--prompts", prompts
         cli("reason", study.folder, "--system", "heron", *blind)
-        assert [one["rate"]["n"] for one in live.get().findings["search_rates"]] == [prompts]
+        assert [one.rate.n for one in live.get().findings.search_rates] == [prompts]
 
 
 def test_a_loss_by_a_revoked_link_shows(database, study):
@@ -39,6 +39,6 @@ def test_a_loss_by_a_revoked_link_shows(database, study):
     cli("invite", study.folder, "ann", "--languages", "en")
     Rater(study, "li")
     live = LiveFindings(study)
-    assert not live.get().findings["plan"]["losses"]
+    assert not live.get().findings.plan.losses
     cli("revoke", study.folder, "li")
-    assert list(live.get().findings["plan"]["losses"]) == ["p2"]
+    assert list(live.get().findings.plan.losses) == ["p2"]

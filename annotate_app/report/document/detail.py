@@ -1,32 +1,64 @@
-"""Each system's scores, the raters, and the images on which judge and raters differ most."""
+"""The sections on each system's scores, and on the images where judge and raters differ most."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from annotate_app.exports.document import Block, Cell, Exhibit, Table, Text
 from annotate_app.protocol import OVERALL
 from annotate_app.records import ImageKey
 from annotate_app.report.document import figures, wording
-from annotate_app.report.findings import Json
+from annotate_app.report.models import Disagreement, Findings, System, SystemScore
 
 Thumbnails = Callable[[ImageKey], bytes | None]
+_RATINGS_SHOWN = 8
 
 
-def _scorers(findings: Json, system: Json) -> list[tuple[str, Json | None, int]]:
-    judges = [
-        (name, system["judges"].get(name), wording.judge_digits(findings, name))
-        for name in findings["judges"]
+class _Scored(NamedTuple):
+    """A system's score by one judge or by people, with the decimals to print it to."""
+
+    scorer: str
+    score: SystemScore | None
+    digits: int
+
+
+def _scores_of(findings: Findings, system: System) -> list[_Scored]:
+    """Return a system's score by each judge, and then by people."""
+    by_judges = [
+        _Scored(name, system.judges.get(name), wording.judge_digits(findings, name))
+        for name in findings.judges
     ]
-    return [*judges, (wording.people(findings).capitalize(), system["human"], 1)]
+    return [*by_judges, _Scored(wording.people(findings).capitalize(), system.human, 1)]
 
 
-def _grouped(findings: Json) -> Table:
+def _overall_table(findings: Findings) -> Table:
+    """Tabulate each system's overall score, with two columns for each scorer."""
+    columns = ["System"]
+    for scorer, _, _ in _scores_of(findings, findings.systems[0]):
+        columns += [scorer, f"Prompts ({scorer})"]
+    rows = []
+    for system in findings.systems:
+        row: list[Cell] = [system.name]
+        for _, score, digits in _scores_of(findings, system):
+            row += [wording.points(score, digits), score.n if score else None]
+        rows.append(row)
+    caption = (
+        f"{findings.study.overall} on 0-100: the mean over prompts, with 95% intervals. Columns may "
+        "cover different prompts, so compare systems by their gains, which are paired."
+    )
+    return Table("systems", caption, columns, rows)
+
+
+def _groups_table(findings: Findings) -> Table:
+    """Tabulate the aggregates that a benchmark publishes as a mean over groups of prompts."""
     rows: list[list[Cell]] = []
-    for system in findings["systems"]:
-        for scorer, summary, digits in _scorers(findings, system):
-            for name, found in summary["grouped"].items() if summary else ():
-                for group, own in [("Mean of groups", found), *found["groups"].items()]:
-                    value = wording.plain(own["value"], digits + 1)
-                    rows.append([system["name"], scorer, name, group, value, own["n"]])
+    for system in findings.systems:
+        for scorer, score, digits in _scores_of(findings, system):
+            if score is None:
+                continue
+            for name, aggregate in score.grouped.items():
+                for label, group in [("Mean of groups", aggregate), *aggregate.groups.items()]:
+                    value = wording.plain(group.value, digits + 1)
+                    rows.append([system.name, scorer, name, label, value, group.n])
     caption = (
         "The benchmark's own aggregate on 0-100. It weighs groups of prompts equally, so it differs "
         "from the mean over prompts, and it is blank unless every group has scores."
@@ -35,67 +67,67 @@ def _grouped(findings: Json) -> Table:
     return Table("published", caption, columns, rows)
 
 
-def systems(findings: Json) -> list[Block]:
-    found, study = findings["systems"], findings["study"]
-    if not any(system["judges"] or system["human"] for system in found):
-        return []
-    heads = [
-        head for name, _, _ in _scorers(findings, found[0]) for head in (name, f"Prompts ({name})")
-    ]
+def _components_table(findings: Findings) -> Table:
+    """Tabulate each system's components and the protocol's aggregates."""
     rows: list[list[Cell]] = []
-    parts: list[list[Cell]] = []
-    aggregates: dict[str, None] = {}
-    for system in found:
-        rows.append([system["name"]])
-        for name, summary, digits in _scorers(findings, system):
-            rows[-1] += [wording.points(summary, digits), summary["n"] if summary else None]
-            if summary and summary["components"]:
-                values = [*summary["components"].values(), *summary["aggregates"].values()]
-                parts.append([system["name"], name, *(wording.plain(v, digits) for v in values)])
-                aggregates = dict.fromkeys(summary["aggregates"])
-    caption = (
-        f"{study['overall']} on 0-100: the mean over prompts, with 95% intervals. Columns may cover "
-        "different prompts, so compare systems by their gains, which are paired."
-    )
+    aggregate_names: list[str] = []
+    for system in findings.systems:
+        for scorer, score, digits in _scores_of(findings, system):
+            if score and score.components:
+                values = [*score.components.values(), *score.aggregates.values()]
+                cells = [wording.plain(value, digits) for value in values]
+                rows.append([system.name, scorer, *cells])
+                aggregate_names = list(score.aggregates)
+    caption = "Each component's mean."
+    if aggregate_names:
+        caption = "Each component's mean, and the benchmark's other aggregates."
+    columns = ["System", "Scored by", *findings.study.components.values(), *aggregate_names]
+    return Table("components", caption, columns, rows, folded=True)
+
+
+def systems(findings: Findings) -> list[Block]:
+    """Write the section on each system's scores."""
+    if not any(system.judges or system.human for system in findings.systems):
+        return []
     return [
         *figures.systems(findings),
-        Table("systems", caption, ["System", *heads], rows),
-        _grouped(findings),
-        Table(
-            "components",
-            "Each component's mean"
-            + (", and the benchmark's other aggregates." if aggregates else "."),
-            ["System", "Scored by", *study["components"].values(), *aggregates],
-            parts,
-            folded=True,
-        ),
+        _overall_table(findings),
+        _groups_table(findings),
+        _components_table(findings),
     ]
 
 
-def exhibit(findings: Json, found: Json, thumbnail: Thumbnails) -> Exhibit:
-    image = ImageKey(found["prompt_id"], found["system"], found["sample"])
-    each = ", ".join(f"{score:.0f}" for score in found["ratings"][:8])
-    each += ", …" if len(found["ratings"]) > 8 else ""
-    lines = [f"{image}" + (f": {found['prompt']}" if found["prompt"] else "")]
-    for row in found["rows"]:
-        label = row["text"] or wording.component_label(findings, row["component"])
-        scores = f"judge {row['judge_score']:.0f}, raters {row['human_score']:.0f}."
-        parts = [
-            "" if row["component"] == OVERALL else f"{label.rstrip('.。')}: {scores}",
-            row["reason"] and f"“{row['reason']}”",
-        ]
-        lines += [" ".join(filter(None, parts))] if any(parts) else []
+def exhibit(findings: Findings, disagreement: Disagreement, thumbnail: Thumbnails) -> Exhibit:
+    """Show one image with its scores, the rows that differ most, and the judge's reasons."""
+    image = ImageKey(disagreement.prompt_id, disagreement.system, disagreement.sample)
+    ratings = ", ".join(f"{score:.0f}" for score in disagreement.ratings[:_RATINGS_SHOWN])
+    if len(disagreement.ratings) > _RATINGS_SHOWN:
+        ratings += ", …"
+    lines = [f"{image}: {disagreement.prompt}" if disagreement.prompt else f"{image}"]
+    for row in disagreement.rows:
+        parts = []
+        if row.component != OVERALL:  # the title already gives the overall scores
+            label = row.text or wording.component_label(findings, row.component)
+            scores = f"judge {row.judge_score:.0f}, raters {row.human_score:.0f}."
+            parts.append(f"{label.rstrip('.。')}: {scores}")
+        if row.reason:
+            parts.append(f"“{row.reason}”")
+        if parts:
+            lines.append(" ".join(parts))
     title = (
-        f"Judge {found['judge']} {found['judge_score']:.0f}, "
-        f"{wording.people(findings)} {found['human_score']:.0f} ({each})"
+        f"Judge {disagreement.judge} {disagreement.judge_score:.0f}, "
+        f"{wording.people(findings)} {disagreement.human_score:.0f} ({ratings})"
     )
     return Exhibit(thumbnail(image), title, lines)
 
 
-def disagreements(findings: Json, thumbnail: Thumbnails) -> list[Block]:
-    exhibits = [exhibit(findings, found, thumbnail) for found in findings["disagreements"]]
+def disagreements(findings: Findings, thumbnail: Thumbnails) -> list[Block]:
+    """Write the section on the images where a judge and the raters differ most."""
+    if not findings.disagreements:
+        return []
+    exhibits = [exhibit(findings, entry, thumbnail) for entry in findings.disagreements]
     note = Text(
         "The images with the widest gap in overall score, each with the rows that differ most and "
         "the judge's reasons. They are extremes, not a sample, and either side may be wrong."
     )
-    return [note, *exhibits] if exhibits else []
+    return [note, *exhibits]

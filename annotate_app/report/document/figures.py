@@ -5,7 +5,7 @@ import threading
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 from matplotlib import font_manager
@@ -14,7 +14,7 @@ from matplotlib.figure import Figure as Canvas
 
 from annotate_app.exports.document import Figure
 from annotate_app.report.document import wording
-from annotate_app.report.findings import Json
+from annotate_app.report.models import Boundary, Contrast, Estimate, Findings, GapDistribution
 
 _PEOPLE = "#0b6bb0"
 _JUDGES = ("#d9700a", "#8a5fb0", "#1f9577", "#b5527d", "#7a6a2f")  # distinct to colour-blind eyes
@@ -24,14 +24,37 @@ _MAX_LABEL = 60
 _CJK = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei")
 _drawing = threading.Lock()  # Matplotlib's settings are global
 
-_Series = tuple[str, Sequence[Json | None], dict[str, Any]]
+
+class _Symbol(NamedTuple):
+    """The colour and marker of one judge, or of people."""
+
+    colour: str
+    marker: str
+
+
+class _Series(NamedTuple):
+    """One scorer's estimates in a forest plot, with an entry for each row of the plot."""
+
+    label: str
+    estimates: Sequence[Estimate | None]
+    symbol: _Symbol
+
+
+class _GapPanel(NamedTuple):
+    """One scorer's histograms of the search gap."""
+
+    title: str
+    gaps: GapDistribution
+    colour: str
 
 
 @cache
 def _style() -> dict[Any, Any]:
+    """Return Matplotlib's settings for every figure."""
     installed = font_manager.get_font_names()
+    cjk_fonts = [name for name in _CJK if name in installed]
     return {
-        "font.family": ["DejaVu Sans", *(name for name in _CJK if name in installed)],
+        "font.family": ["DejaVu Sans", *cjk_fonts],
         "font.size": 9.5,
         "text.parse_math": False,
         "text.usetex": False,
@@ -47,117 +70,157 @@ def _style() -> dict[Any, Any]:
     }
 
 
-def _figure(name: str, caption: str, height: float, draw: Callable[[Canvas], None]) -> list[Figure]:
+def _figure(name: str, caption: str, height: float, draw: Callable[[Canvas], None]) -> Figure:
+    """Call `draw` on a new canvas, and save the result as SVG and PDF."""
+    svg = io.BytesIO()
+    pdf = io.BytesIO()
     with _drawing, matplotlib.rc_context(_style()), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a name that no local font can show
         canvas = Canvas(figsize=(_WIDTH, height), layout="constrained")
         draw(canvas)
-        canvas.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})
+        canvas.savefig(svg, format="svg", metadata={"Date": None})
         canvas.set_layout_engine("none")
-        canvas.savefig(pdf := io.BytesIO(), format="pdf", metadata={"CreationDate": None})
-    return [Figure(name, caption, svg.getvalue(), pdf.getvalue())]
+        canvas.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return Figure(name, caption, svg.getvalue(), pdf.getvalue())
 
 
-def _short(label: str) -> str:
+def _shorten(label: str) -> str:
+    """Make a label printable, and cut out the middle of a long one."""
     label = "".join(char if char.isprintable() else " " for char in label)
     return label if len(label) <= _MAX_LABEL else f"{label[:28]}…{label[-28:]}"
 
 
-def _look(findings: Json, judge: str | None) -> dict[str, Any]:
+def _symbol(findings: Findings, judge: str | None) -> _Symbol:
+    """Return the colour and marker of a judge, or of people if `judge` is None."""
     if judge is None:
-        return {"color": _PEOPLE, "marker": "o"}
-    index = list(findings["judges"]).index(judge) % len(_JUDGES)
-    return {"color": _JUDGES[index], "marker": _MARKERS[index]}
+        return _Symbol(_PEOPLE, "o")
+    index = list(findings.judges).index(judge) % len(_JUDGES)
+    return _Symbol(_JUDGES[index], _MARKERS[index])
 
 
-def _errors(estimates: Sequence[Json]) -> list[list[float]]:
-    return [
-        [0 if one[end] is None else max(0, sign * (one[end] - one["value"])) for one in estimates]
-        for end, sign in (("low", -1), ("high", 1))
-    ]
+def _error_bars(estimates: Sequence[Estimate]) -> list[list[float]]:
+    """Return how far the intervals reach below and above their values, as Matplotlib takes it."""
+    below = []
+    above = []
+    for estimate in estimates:
+        below.append(0 if estimate.low is None else max(0, estimate.value - estimate.low))
+        above.append(0 if estimate.high is None else max(0, estimate.high - estimate.value))
+    return [below, above]
 
 
-def _forest(
-    name: str, caption: str, axis: str, labels: list[str], series: list[_Series], *, zero: bool
+def _draw_series(axes: Axes, series: _Series, shift: float) -> None:
+    """Draw a series' estimates in a forest plot, each `shift` away from the middle of its row."""
+    heights = [row + shift for row, estimate in enumerate(series.estimates) if estimate]
+    known = [estimate for estimate in series.estimates if estimate]
+    axes.errorbar(
+        [estimate.value for estimate in known],
+        heights,
+        xerr=_error_bars(known),
+        ls="",
+        ms=5.5,
+        label=_shorten(series.label),
+        color=series.symbol.colour,
+        marker=series.symbol.marker,
+    )
+
+
+def _forest_plot(
+    name: str, caption: str, axis: str, labels: list[str], all_series: list[_Series], *, zero: bool
 ) -> list[Figure]:
-    series = [one for one in series if any(one[1])]
+    """Draw estimates and their intervals, a row for each label. `zero` adds a line at zero.
+
+    Return no figure if there is no estimate.
+    """
+    shown = [series for series in all_series if any(series.estimates)]
+    if not shown:
+        return []
 
     def draw(canvas: Canvas) -> None:
         axes = canvas.subplots()
-        for index, (label, estimates, look) in enumerate(series):
-            shift = (index - (len(series) - 1) / 2) * 0.7 / len(series)
-            rows, known = zip(*((i + shift, e) for i, e in enumerate(estimates) if e), strict=True)
-            values = [one["value"] for one in known]
-            axes.errorbar(
-                values, rows, xerr=_errors(known), ls="", ms=5.5, label=_short(label), **look
-            )
+        for index, series in enumerate(shown):
+            _draw_series(axes, series, shift=(index - (len(shown) - 1) / 2) * 0.7 / len(shown))
         for row in range(0, len(labels), 2):
             axes.axhspan(row - 0.5, row + 0.5, color="#f5f6f8", zorder=0, lw=0)
         if zero:
             axes.axvline(0, color="#59636f", lw=0.8, zorder=1)
-        axes.set_yticks(range(len(labels)), [_short(label) for label in labels])
+        axes.set_yticks(range(len(labels)), [_shorten(label) for label in labels])
         axes.set(ylim=(len(labels) - 0.5, -0.5), xlabel=axis)
         axes.tick_params(axis="y", length=0)
         axes.spines["left"].set_visible(False)
         axes.grid(axis="x")
-        canvas.legend(loc="outside upper right", ncols=min(4, len(series)))
+        canvas.legend(loc="outside upper right", ncols=min(4, len(shown)))
 
-    height = 1.0 + len(labels) * (0.16 + 0.14 * len(series))
-    return _figure(name, caption, min(height, 60), draw) if series else []
-
-
-def _scaled_judges(findings: Json) -> list[str]:
-    return [name for name, judge in findings["judges"].items() if judge["has_scale"]]
+    height = 1.0 + len(labels) * (0.16 + 0.14 * len(shown))
+    return [_figure(name, caption, min(height, 60), draw)]
 
 
-def gains(findings: Json) -> list[Figure]:
-    grouped, people = wording.by_contrast(findings), wording.people(findings)
-    series: list[_Series] = [
-        (
-            f"Judge {judge}",
-            [next(c["judge_gain"] for c in entries if c["judge"] == judge) for entries in grouped],
-            _look(findings, judge),
-        )
-        for judge in _scaled_judges(findings)
-    ]
-    seen = [entries[0]["human_gain"] for entries in grouped]
-    label = people.capitalize() + (
-        " (provisional)" if any(e[0]["provisional"] for e in grouped) else ""
-    )
-    series.append((label, seen, _look(findings, None)))
+def _scaled_judges(findings: Findings) -> list[str]:
+    return [name for name, judge in findings.judges.items() if judge.has_scale]
+
+
+def _gain_by(judge: str, entries: list[Contrast]) -> Estimate | None:
+    return next(entry.judge_gain for entry in entries if entry.judge == judge)
+
+
+def gains(findings: Findings) -> list[Figure]:
+    """Draw each contrast's gain, by each judge with a fixed scale and by people."""
+    grouped = wording.by_contrast(findings)
+    main_entries = [entries[0] for entries in grouped]
+    series = []
+    for judge in _scaled_judges(findings):
+        judge_gains = [_gain_by(judge, entries) for entries in grouped]
+        series.append(_Series(f"Judge {judge}", judge_gains, _symbol(findings, judge)))
+    people = wording.people(findings).capitalize()
+    if any(entry.provisional for entry in main_entries):
+        people += " (provisional)"
+    human_gains = [entry.human_gain for entry in main_entries]
+    series.append(_Series(people, human_gains, _symbol(findings, None)))
     caption = (
-        f"The gain in each comparison, with {wording.confidence(findings['contrasts'])} intervals. "
+        f"The gain in each comparison, with {wording.confidence(findings.contrasts)} intervals. "
         "A line that crosses zero leaves the direction open."
     )
-    labels = [wording.pair(entries[0]) for entries in grouped]
-    return _forest("gains", caption, "Gain (points out of 100)", labels, series, zero=True)
+    labels = [wording.pair(entry) for entry in main_entries]
+    return _forest_plot("gains", caption, "Gain (points out of 100)", labels, series, zero=True)
 
 
-def systems(findings: Json) -> list[Figure]:
-    found = findings["systems"]
-    series: list[_Series] = [
-        (f"Judge {judge}", [one["judges"].get(judge) for one in found], _look(findings, judge))
-        for judge in _scaled_judges(findings)
-    ]
+def systems(findings: Findings) -> list[Figure]:
+    """Draw each system's mean score, by each judge with a fixed scale and by people."""
+    series = []
+    for judge in _scaled_judges(findings):
+        judge_scores = [system.judges.get(judge) for system in findings.systems]
+        series.append(_Series(f"Judge {judge}", judge_scores, _symbol(findings, judge)))
     people = wording.people(findings).capitalize()
-    series.append((people, [one["human"] for one in found], _look(findings, None)))
-    axis, labels = f"{_short(findings['study']['overall'])} (0-100)", [one["name"] for one in found]
+    human_scores = [system.human for system in findings.systems]
+    series.append(_Series(people, human_scores, _symbol(findings, None)))
+    axis = f"{_shorten(findings.study.overall)} (0-100)"
+    labels = [system.name for system in findings.systems]
     caption = "Each system's mean score, with 95% intervals."
-    return _forest("systems", caption, axis, labels, series, zero=False)
+    return _forest_plot("systems", caption, axis, labels, series, zero=False)
 
 
-def calibration(findings: Json) -> list[Figure]:
-    judges = [name for name in _scaled_judges(findings) if findings["judges"][name]["calibration"]]
+def calibration(findings: Findings) -> list[Figure]:
+    """Draw people's mean score against the score of each judge with a fixed scale."""
+    bins_by_judge = {
+        name: judge.calibration.bins
+        for name, judge in findings.judges.items()
+        if judge.has_scale and judge.calibration
+    }
+    if not bins_by_judge:
+        return []
 
     def draw(canvas: Canvas) -> None:
         axes = canvas.subplots()
-        for name in judges:
-            bins = findings["judges"][name]["calibration"]["bins"]
-            means = [one["human"] for one in bins]
-            x, y = [one["judge"] for one in bins], [one["value"] for one in means]
-            label = _short(f"Judge {name}")
+        for name, bins in bins_by_judge.items():
+            symbol = _symbol(findings, name)
             axes.errorbar(
-                x, y, yerr=_errors(means), ms=4.5, lw=1.2, label=label, **_look(findings, name)
+                [group.judge for group in bins],
+                [group.human.value for group in bins],
+                yerr=_error_bars([group.human for group in bins]),
+                ms=4.5,
+                lw=1.2,
+                label=_shorten(f"Judge {name}"),
+                color=symbol.colour,
+                marker=symbol.marker,
             )
         axes.axline((50, 50), slope=1, color="#8b949e", ls="--", lw=0.8, label="Equal scores")
         axes.set(xlabel="Judge's score", ylabel=f"Mean score by {wording.people(findings)}")
@@ -168,37 +231,43 @@ def calibration(findings: Json) -> list[Figure]:
         "Calibration: images are grouped by the judge's score. Below the dashed line the judge is "
         "more generous than the raters; a flatter curve means that it stretches differences."
     )
-    return _figure("calibration", caption, 3.8, draw) if judges else []
+    return [_figure("calibration", caption, 3.8, draw)]
 
 
-def _histograms(axes: Axes, found: Json, colour: str, title: str) -> None:
-    edges = found["edges"]
-    axes.stairs(found["before"], edges, fill=True, color="#d3d8de", label="Before training")
-    axes.stairs(found["after"], edges, color=colour, lw=1.8, label="After training")
+def _draw_histograms(axes: Axes, panel: _GapPanel) -> None:
+    """Draw one scorer's gaps after training over the gaps before."""
+    gaps = panel.gaps
+    axes.stairs(gaps.before, gaps.edges, fill=True, color="#d3d8de", label="Before training")
+    axes.stairs(gaps.after, gaps.edges, color=panel.colour, lw=1.8, label="After training")
     axes.axvline(0, ymax=0.85, color="#59636f", lw=0.8)
-    axes.set(title=f"{_short(title)} ({found['n']:,} prompts)", xlabel="Search gap (points)")
+    axes.set(title=f"{_shorten(panel.title)} ({gaps.n:,} prompts)", xlabel="Search gap (points)")
     axes.margins(y=0.2)  # room for the legend
     axes.legend(loc="upper center", ncols=2, columnspacing=1)
 
 
-def gap_distribution(findings: Json, found: Json, name: str) -> list[Figure]:
-    candidates = [
-        (found.get("distribution"), _look(findings, found["judge"]), f"Judge {found['judge']}"),
-        (found["human_distribution"], _look(findings, None), wording.people(findings).capitalize()),
-    ]
-    panels = [(shares, look, title) for shares, look, title in candidates if shares]
+def gap_distribution(findings: Findings, entry: Boundary, name: str) -> list[Figure]:
+    """Draw histograms of the search gap before and after training, by the judge and by people."""
+    panels = []
+    if entry.distribution:
+        colour = _symbol(findings, entry.judge).colour
+        panels.append(_GapPanel(f"Judge {entry.judge}", entry.distribution, colour))
+    if entry.human_distribution:
+        people = wording.people(findings).capitalize()
+        panels.append(_GapPanel(people, entry.human_distribution, _PEOPLE))
+    if not panels:
+        return []
 
     def draw(canvas: Canvas) -> None:
         row = canvas.subplots(1, len(panels), sharex=True, sharey=True, squeeze=False)[0]
-        used = []
-        for axes, (shares, look, title) in zip(row, panels, strict=True):
-            _histograms(axes, shares, look["color"], title)
-            bins = zip(shares["edges"], shares["before"], shares["after"], strict=False)
-            used += [edge for edge, before, after in bins if before or after]
-        row[0].set(ylabel="Prompts (%)", xlim=(min(*used, 0) - 10, max(*used, 0) + 20))
+        edges_in_view = [0.0]  # zero, and the left edge of each bin that holds a prompt
+        for axes, panel in zip(row, panels, strict=True):
+            _draw_histograms(axes, panel)
+            bins = zip(panel.gaps.edges, panel.gaps.before, panel.gaps.after, strict=False)
+            edges_in_view += [edge for edge, before, after in bins if before or after]
+        row[0].set(ylabel="Prompts (%)", xlim=(min(edges_in_view) - 10, max(edges_in_view) + 20))
 
     caption = (
         "The search gap of each prompt, before and after training. To the right of zero search "
         "helps, and to the left it hurts. The spread includes the noise of generating and scoring."
     )
-    return _figure(f"{name}_gaps", caption, 3.0, draw) if panels else []
+    return [_figure(f"{name}_gaps", caption, 3.0, draw)]

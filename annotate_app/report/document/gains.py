@@ -1,46 +1,68 @@
-"""The gains by judge and by people, and where they come from."""
+"""The sections on the gains by judge and by people, and on where they come from."""
 
 from annotate_app.exports.document import Block, Bullets, Cell, Table, Text
 from annotate_app.report.document import figures, wording
-from annotate_app.report.findings import Json
+from annotate_app.report.models import Contrast, Findings, Gains
 
 
-def _three(findings: Json, judge: str | None, entry: Json) -> list[Cell]:
-    judged = wording.gain(entry["judge_gain"], wording.judge_digits(findings, judge))
-    return [judged, wording.gain(entry["human_gain"]), wording.gain(entry["inflation"])]
+def _name_cells(contrast: Contrast) -> list[Cell]:
+    """Return the cells under "Contrast" and "Judge"."""
+    return [wording.pair(contrast), wording.judge_label(contrast)]
 
 
-def _heads(findings: Json) -> list[str]:
-    simulated = findings["study"]["simulated"]
-    return ["Judge's gain", "Simulated raters' gain" if simulated else "People's gain", "Inflation"]
+def _gain_cells(findings: Findings, judge: str | None, entry: Contrast | Gains) -> list[Cell]:
+    """Return the cells for the judge's gain, people's gain and inflation."""
+    return [
+        wording.gain(entry.judge_gain, wording.judge_digits(findings, judge)),
+        wording.gain(entry.human_gain),
+        wording.gain(entry.inflation),
+    ]
 
 
-def _main_table(findings: Json) -> Table:
-    contrasts = findings["contrasts"]
-    starred = any(contrast["trained_against"] for contrast in contrasts)
+def _gain_heads(findings: Findings) -> list[str]:
+    """Return the column heads over `_gain_cells`."""
+    human_gain = "Simulated raters' gain" if findings.study.simulated else "People's gain"
+    return ["Judge's gain", human_gain, "Inflation"]
+
+
+def _main_table(findings: Findings) -> Table:
+    """Tabulate each contrast's gains and verdict."""
+    contrasts = findings.contrasts
     caption = (
         f"Gains in points out of 100, with {wording.confidence(contrasts)} intervals for this panel "
         "of raters. Intervals are unadjusted; verdicts use Holm's correction."
-        + (" * The later system was trained against this judge or its family." if starred else "")
     )
+    if any(contrast.trained_against for contrast in contrasts):
+        caption += " * The later system was trained against this judge or its family."
     rows = [
         [
-            wording.pair(c),
-            wording.judge_label(c),
-            *_three(findings, c["judge"], c),
-            wording.gain(c["favouritism"]),
-            wording.verdict_label(c),
+            *_name_cells(contrast),
+            *_gain_cells(findings, contrast.judge, contrast),
+            wording.gain(contrast.favouritism),
+            wording.verdict_label(contrast),
         ]
-        for c in contrasts
+        for contrast in contrasts
+    ]
+    columns = ["Contrast", "Judge", *_gain_heads(findings), "Favouritism", "Verdict"]
+    return Table("gains", caption, columns, rows)
+
+
+def _coverage_table(findings: Findings) -> Table:
+    """Tabulate the prompts behind each contrast, and the other views of people's gain."""
+    rows = [
+        [
+            *_name_cells(contrast),
+            contrast.prompts,
+            contrast.rated,
+            contrast.lost,
+            wording.plain(contrast.r, 2),
+            wording.gain(contrast.human_gain_unassisted),
+            wording.gain(contrast.human_gain_these_images),
+            wording.gain(contrast.other_raters.human_gain) if contrast.other_raters else None,
+        ]
+        for contrast in findings.contrasts
     ]
     return Table(
-        "gains", caption, ["Contrast", "Judge", *_heads(findings), "Favouritism", "Verdict"], rows
-    )
-
-
-def _checks(findings: Json) -> list[Table]:
-    contrasts = findings["contrasts"]
-    coverage = Table(
         "gains_checks",
         "Coverage, and the raters' gain estimated three other ways. r is the correlation between "
         "the judge's and the raters' differences, prompt by prompt.",
@@ -55,45 +77,35 @@ def _checks(findings: Json) -> list[Table]:
             "These images only",
             "For other raters",
         ],
-        [
-            [
-                wording.pair(c),
-                wording.judge_label(c),
-                *(c[key] for key in ("prompts", "rated", "lost")),
-                wording.plain(c["r"], 2),
-                wording.gain(c["human_gain_unassisted"]),
-                wording.gain(c["human_gain_these_images"]),
-                wording.gain(c["other_raters"] and c["other_raters"]["human_gain"]),
-            ]
-            for c in contrasts
-        ],
+        rows,
         folded=True,
     )
-    sensitivity = Table(
+
+
+def _sensitivity_table(findings: Findings) -> Table:
+    """Tabulate the gains without the rows on which a rater could not tell."""
+    rows = [
+        [*_name_cells(contrast), *_gain_cells(findings, contrast.judge, contrast.sensitivity)]
+        for contrast in findings.contrasts
+        if contrast.sensitivity and contrast.sensitivity.rated
+    ]
+    return Table(
         "gains_sensitivity",
         "Sensitivity check: rated prompts only, without the rows on which a rater could not tell.",
-        ["Contrast", "Judge", *_heads(findings)],
-        [
-            [
-                wording.pair(c),
-                wording.judge_label(c),
-                *_three(findings, c["judge"], c["sensitivity"]),
-            ]
-            for c in contrasts
-            if c["sensitivity"] and c["sensitivity"]["rated"]
-        ],
+        ["Contrast", "Judge", *_gain_heads(findings)],
+        rows,
         folded=True,
     )
-    return [table for table in (coverage, sensitivity) if table.rows]
 
 
-def gains(findings: Json) -> list[Block]:
-    contrasts = findings["contrasts"]
-    if not any(c["judge_gain"] or c["human_gain"] for c in contrasts):
+def gains(findings: Findings) -> list[Block]:
+    """Write the section on gains."""
+    contrasts = findings.contrasts
+    if not any(contrast.judge_gain or contrast.human_gain for contrast in contrasts):
         return []
     people = wording.people(findings)
     blocks: list[Block] = [*figures.gains(findings), _main_table(findings)]
-    if any(contrast["inflation"] for contrast in contrasts):
+    if any(contrast.inflation for contrast in contrasts):
         terms = [
             f"The gain that {people} see comes from the rated prompts, sharpened by the judge's "
             "scores on all of them. A biased judge does not bias it.",
@@ -102,53 +114,69 @@ def gains(findings: Json) -> list[Block]:
             "the raters' scale. A judge is called inflated only when both are clearly above zero.",
         ]
         blocks.append(Bullets(terms))
-    return [*blocks, *_checks(findings)]
+    checks = [_coverage_table(findings), _sensitivity_table(findings)]
+    blocks += [table for table in checks if table.rows]
+    return blocks
 
 
-def _largest_inflation(findings: Json) -> list[str]:
-    lines = []
-    for c in findings["contrasts"]:
-        parts = [part for part in c["breakdown"]["by_component"] if part["inflation"]]
-        if c["verdict"] in ("inflated", "reversed") and len(parts) > 1:
-            parts.sort(key=lambda part: -c["direction"] * part["inflation"]["value"])
-            named = [
-                f"{wording.component_label(findings, part['component'])} {wording.gain(part['inflation'])}"
-                for part in parts[:3]
-            ]
-            lines.append(
-                f"{wording.pair(c)}, judge {c['judge']}: most inflated on {'; '.join(named)}."
-            )
-    return lines
-
-
-def breakdown(findings: Json) -> list[Block]:
-    tables = []
-    for kind in ("component", "tag"):
-        rows = [
-            [
-                wording.pair(c),
-                wording.judge_label(c),
-                f"{part['tag']}: {part['value']}"
-                if kind == "tag"
-                else wording.component_label(findings, part["component"]),
-                part["prompts"],
-                part["rated"],
-                *_three(findings, c["judge"], part),
-            ]
-            for c in findings["contrasts"]
-            for part in c["breakdown"][f"by_{kind}"]
-        ]
-        columns = ["Contrast", "Judge", kind.capitalize(), "Prompts", "Rated", *_heads(findings)]
-        if rows:
-            table = Table(
-                f"gains_by_{kind}", f"Gains by {kind} (exploratory).", columns, rows, True
-            )
-            tables.append(table)
-    if not tables:
-        return []
-    note = Text(
-        "These breakdowns are exploratory. Among so many intervals some exclude zero by chance, "
-        "so treat them as leads for the next study."
+def _most_inflated(findings: Findings, contrast: Contrast) -> str | None:
+    """Name the three components that the judge inflated most, if it inflated or reversed a gain."""
+    if contrast.verdict not in ("inflated", "reversed") or contrast.breakdown is None:
+        return None
+    inflations = {
+        part.component: part.inflation for part in contrast.breakdown.by_component if part.inflation
+    }
+    if len(inflations) < 2:
+        return None
+    # A loss is overstated most where inflation is lowest.
+    ranked = sorted(
+        inflations, key=lambda name: inflations[name].value, reverse=contrast.direction == 1
     )
-    lines = _largest_inflation(findings)
-    return [note, *([Bullets(lines)] if lines else []), *tables]
+    named = [
+        f"{wording.component_label(findings, name)} {wording.gain(inflations[name])}"
+        for name in ranked[:3]
+    ]
+    return f"{wording.pair(contrast)}, judge {contrast.judge}: most inflated on {'; '.join(named)}."
+
+
+def _breakdown_row(findings: Findings, contrast: Contrast, label: str, part: Gains) -> list[Cell]:
+    gain_cells = _gain_cells(findings, contrast.judge, part)
+    return [*_name_cells(contrast), label, part.prompts, part.rated, *gain_cells]
+
+
+def _breakdown_table(findings: Findings, kind: str, rows: list[list[Cell]]) -> Table:
+    columns = ["Contrast", "Judge", kind.capitalize(), "Prompts", "Rated", *_gain_heads(findings)]
+    return Table(f"gains_by_{kind}", f"Gains by {kind} (exploratory).", columns, rows, folded=True)
+
+
+def breakdown(findings: Findings) -> list[Block]:
+    """Write the section on gains by component and by tag."""
+    component_rows = []
+    tag_rows = []
+    lines = []
+    for contrast in findings.contrasts:
+        if contrast.breakdown is None:
+            continue
+        for part in contrast.breakdown.by_component:
+            label = wording.component_label(findings, part.component)
+            component_rows.append(_breakdown_row(findings, contrast, label, part))
+        for group in contrast.breakdown.by_tag:
+            label = f"{group.tag}: {group.value}"
+            tag_rows.append(_breakdown_row(findings, contrast, label, group))
+        if line := _most_inflated(findings, contrast):
+            lines.append(line)
+    if not component_rows and not tag_rows:
+        return []
+    blocks: list[Block] = [
+        Text(
+            "These breakdowns are exploratory. Among so many intervals some exclude zero by chance, "
+            "so treat them as leads for the next study."
+        )
+    ]
+    if lines:
+        blocks.append(Bullets(lines))
+    if component_rows:
+        blocks.append(_breakdown_table(findings, "component", component_rows))
+    if tag_rows:
+        blocks.append(_breakdown_table(findings, "tag", tag_rows))
+    return blocks

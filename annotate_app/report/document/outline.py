@@ -1,4 +1,4 @@
-"""The order of the report."""
+"""The sections of the report, in order."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -15,35 +15,58 @@ from annotate_app.report.document import (
     reviews,
     summary,
 )
-from annotate_app.report.findings import Json
+from annotate_app.report.models import Findings
+
+
+def _without_empty_columns(table: Table) -> Table:
+    filled = []
+    for index in range(len(table.columns)):
+        if any(row[index] is not None for row in table.rows):
+            filled.append(index)
+    rows = []
+    for row in table.rows:
+        rows.append([row[index] for index in filled])
+    return replace(table, columns=[table.columns[index] for index in filled], rows=rows)
 
 
 def tidy(blocks: Iterable[Block]) -> list[Block]:
-    """Without empty tables, and without columns that hold nothing."""
+    """Remove the tables and the columns that hold nothing."""
     kept = []
     for block in blocks:
         if isinstance(block, Table):
-            filled = [
-                index
-                for index in range(len(block.columns))
-                if any(row[index] is not None for row in block.rows)
-            ]
-            if not filled:
+            block = _without_empty_columns(block)
+            if not block.columns:
                 continue
-            rows = [[row[index] for index in filled] for row in block.rows]
-            block = replace(block, columns=[block.columns[index] for index in filled], rows=rows)
         kept.append(block)
     return kept
 
 
-def compose(findings: Json, thumbnail: detail.Thumbnails) -> Document:
-    study = findings["study"]
-    rated = bool(study["ratings"])
+def _subtitle(findings: Findings) -> str:
+    """Count the systems, prompts, judges, ratings and raters in one line."""
+    study = findings.study
+    if study.ratings and all(rater.simulated for rater in findings.raters):
+        noun = "simulated rater"
+    elif study.simulated:
+        noun = "simulated or real rater"
+    else:
+        noun = "rater"
+    return " · ".join(
+        [
+            count(len(findings.systems), "system"),
+            count(study.prompts, "prompt"),
+            count(len(findings.judges), "judge"),
+            f"{count(study.ratings, 'rating')} by {count(study.raters, noun)}",
+        ]
+    )
+
+
+def compose(findings: Findings, thumbnail: detail.Thumbnails) -> Document:
+    """Write the whole report as a document. Sections with nothing to show are left out."""
     parts: dict[str, list[Block]] = {
         "The answer": summary.answer(findings),
         "Gains": gains.gains(findings),
-        "Warnings": [Bullets(findings["warnings"])] if findings["warnings"] else [],
-        "Agreement": agreement.among_raters(findings) if rated else [],
+        "Warnings": [Bullets(findings.warnings)] if findings.warnings else [],
+        "Agreement": agreement.among_raters(findings) if findings.study.ratings else [],
         "Judge against raters": agreement.with_judges(findings),
         "Widest disagreements": detail.disagreements(findings, thumbnail),
         "Breakdown": gains.breakdown(findings),
@@ -55,16 +78,8 @@ def compose(findings: Json, thumbnail: detail.Thumbnails) -> Document:
         "Scores": detail.systems(findings),
         "Methods": [Text(methods.paragraph(findings), "quote")],
     }
-    noun = "simulated or real rater" if study["simulated"] else "rater"
-    if all(rater["simulated"] for rater in findings["raters"]) and rated:
-        noun = "simulated rater"
-    subtitle = " · ".join(
-        [
-            count(len(findings["systems"]), "system"),
-            count(study["prompts"], "prompt"),
-            count(len(findings["judges"]), "judge"),
-            f"{count(study['ratings'], 'rating')} by {count(study['raters'], noun)}",
-        ]
-    )
-    sections = [Section(title, kept) for title, blocks in parts.items() if (kept := tidy(blocks))]
-    return Document(f"Judge audit: {study['title']}", subtitle, sections)
+    sections = []
+    for title, blocks in parts.items():
+        if kept := tidy(blocks):
+            sections.append(Section(title, kept))
+    return Document(f"Judge audit: {findings.study.title}", _subtitle(findings), sections)

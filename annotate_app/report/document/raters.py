@@ -1,45 +1,56 @@
-"""The raters: their habits, exclusions, and what the owner settled."""
+"""The section on raters: their habits, exclusions, and what the owner settled."""
 
 from collections.abc import Mapping
 
 from annotate_app.errors import count
 from annotate_app.exports.document import Block, Bullets, Cell, Heading, Table, Text
 from annotate_app.report.document import variants, wording
-from annotate_app.report.findings import Json
 from annotate_app.report.findings.raters import ALARMS
+from annotate_app.report.models import Findings, Rater
 
 _CHECKS = {"qualification": "Qualification (%)", "gold": "Gold (%)", "repeat": "Repeats (%)"}
 
 
-def habits(findings: Json, names: Mapping[str, str] | None = None) -> list[Block]:
-    """Under pseudonyms, unless the owner is looking and `names` resolves them."""
+def _whole_percent(share: float | None) -> Cell:
+    return None if share is None else wording.plain(100 * share, 0)
 
-    def called(rater: Json) -> str:
-        return f"{names[rater['name']]} ({rater['name']})" if names else str(rater["name"])
 
-    def percent(share: float | None) -> Cell:
-        return None if share is None else wording.plain(100 * share, 0)
+def _row(name: str, rater: Rater) -> list[Cell]:
+    """Return a rater's row in the table of habits."""
+    row: list[Cell] = [
+        name,
+        rater.images,
+        wording.gain(rater.leniency),
+        wording.plain(rater.with_others, 2),
+        wording.plain(rater.seconds, 0),
+        _whole_percent(rater.straight_lining),
+    ]
+    for kind in _CHECKS:
+        check = rater.checks.get(kind)
+        row.append(_whole_percent(check.share) if check else None)
+    return row
 
-    rows: list[list[Cell]] = [
-        [
-            called(rater),
-            rater["images"],
-            wording.gain(rater["leniency"]),
-            wording.plain(rater["with_others"], 2),
-            wording.plain(rater["seconds"], 0),
-            percent(rater["straight_lining"]),
-            *(percent(rater["checks"].get(use, {}).get("share")) for use in _CHECKS),
-        ]
-        for rater in findings["raters"]
-    ]
-    notes = [
-        f"{called(rater)} {'; '.join(ALARMS[key] for key in rater['alarms'])}."
-        for rater in findings["raters"]
-        if rater["alarms"]
-    ]
-    notes += [
-        f"{called(r)} is excluded: {r['exclusion']}" for r in findings["raters"] if r["exclusion"]
-    ]
+
+def habits(findings: Findings, names: Mapping[str, str] | None = None) -> list[Block]:
+    """Show each rater's habits, alarms and exclusion.
+
+    Raters appear under pseudonyms. For the owner, `names` maps each pseudonym to the real name.
+    """
+    if not findings.raters:
+        return []
+
+    def shown_name(rater: Rater) -> str:
+        return f"{names[rater.name]} ({rater.name})" if names else rater.name
+
+    rows = [_row(shown_name(rater), rater) for rater in findings.raters]
+    notes = []
+    for rater in findings.raters:
+        if rater.alarms:
+            alarms = "; ".join(ALARMS[alarm] for alarm in rater.alarms)
+            notes.append(f"{shown_name(rater)} {alarms}.")
+    for rater in findings.raters:
+        if rater.exclusion:
+            notes.append(f"{shown_name(rater)} is excluded: {rater.exclusion}")
     caption = (
         "Leniency is a rater's score minus the others' on the same images, and it cancels out of "
         "gains. Straight is the share of images given one score on every row. Checks give the "
@@ -55,22 +66,20 @@ def habits(findings: Json, names: Mapping[str, str] | None = None) -> list[Block
         *_CHECKS.values(),
     ]
     summary: Block = Bullets(notes) if notes else Text("No rater's answers raise an alarm.")
-    return (
-        [summary, Table("raters", caption, columns, rows, folded=len(rows) > 12 and not names)]
-        if rows
-        else []
-    )
+    return [summary, Table("raters", caption, columns, rows, folded=len(rows) > 12 and not names)]
 
 
-def raters(findings: Json) -> list[Block]:
+def raters(findings: Findings) -> list[Block]:
+    """Write the section on raters."""
     blocks = habits(findings)
-    if everyone := findings["with_excluded_raters"]:
+    if everyone := findings.with_excluded_raters:
         blocks.append(Heading("With and without the excluded raters"))
         blocks += variants.beside(findings, everyone, "with_excluded", ("without", "with them"))
-    if any((settled := findings["adjudication"] or {}).values()):
+    settled = findings.adjudication
+    if settled and (settled.rows or settled.flags):
         text = (
-            f"The owner settled {count(settled['rows'], 'disputed row')} and "
-            f"{count(settled['flags'], 'flagged image')}. Those rulings are stored beside the "
+            f"The owner settled {count(settled.rows, 'disputed row')} and "
+            f"{count(settled.flags, 'flagged image')}. Those rulings are stored beside the "
             "raters' answers, and enter neither agreement nor any score."
         )
         blocks.append(Text(text))

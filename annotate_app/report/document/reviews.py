@@ -3,7 +3,7 @@
 from annotate_app.errors import count
 from annotate_app.exports.document import Block, Bullets, Cell, Heading, Table, Text
 from annotate_app.report.document import variants, wording
-from annotate_app.report.findings import Json
+from annotate_app.report.models import ChecklistItem, ChecklistReview, Findings, NominalAgreement
 
 QUESTIONS = {
     "answerable": "Answerable from an image",
@@ -22,126 +22,139 @@ _SIGNALS = {
     "cant_tell": "raters can't tell",
 }
 _AGREEMENT_HEADS = ["Can't tell (%)", "Alpha (nominal)", "Same answer", "Gwet's AC1"]
-_WORST = 12
+_WORST = 12  # items in the table that is not folded
 
 
-def _agreement(found: Json) -> list[Cell]:
-    coefficients = (wording.coefficient(found[key]) for key in ("alpha", "raw_agreement", "ac1"))
-    return [wording.plain(100 * found["cant_tell"]), *coefficients]
-
-
-def _signal(name: str) -> str:
-    return _SIGNALS.get(name) or f"judge {name.partition(':')[2]} differs from the raters"
-
-
-def objections(item: Json) -> str:
-    """Everything that speaks against an item."""
-    parts = [
-        f"not {QUESTIONS[question].lower()} ({votes['no']} of {sum(votes.values())})".replace(
-            "not non-", ""
-        )
-        if votes["no"]
-        else f"unsure whether {QUESTIONS[question].lower()}"
-        for question, votes in item["votes"].items()
-        if votes["no"] >= votes["yes"]
+def _agreement_cells(agreement: NominalAgreement) -> list[Cell]:
+    return [
+        wording.plain(100 * agreement.cant_tell),
+        wording.coefficient(agreement.alpha),
+        wording.coefficient(agreement.raw_agreement),
+        wording.coefficient(agreement.ac1),
     ]
-    parts += [f"duplicate of {key}" for key in dict.fromkeys(item["duplicate"])]
-    parts += map(_signal, item["signals"])
-    return "; ".join([*parts, *(f"proposed: “{text}”" for text in dict.fromkeys(item["rewrite"]))])
 
 
-def _items_table(name: str, caption: str, items: list[Json], folded: bool) -> Table:
+def _signal_words(signal: str) -> str:
+    """Put a signal into words. One that is not in `_SIGNALS` has the form judge_wrong:NAME."""
+    if signal in _SIGNALS:
+        return _SIGNALS[signal]
+    _, _, judge = signal.partition(":")
+    return f"judge {judge} differs from the raters"
+
+
+def objections(item: ChecklistItem) -> str:
+    """List everything that speaks against a checklist item, in one line."""
+    parts = []
+    for question, votes in item.votes.items():
+        if votes.yes > votes.no:
+            continue
+        quality = QUESTIONS[question].lower()
+        if votes.no:
+            opposite = f"not {quality}".replace("not non-", "")
+            parts.append(f"{opposite} ({votes.no} of {votes.yes + votes.no + votes.cant_tell})")
+        else:
+            parts.append(f"unsure whether {quality}")
+    # Reviewers may write the same note. dict.fromkeys drops the repeats and keeps the order.
+    parts += [f"duplicate of {key}" for key in dict.fromkeys(item.duplicate)]
+    parts += [_signal_words(signal) for signal in item.signals]
+    parts += [f"proposed: “{text}”" for text in dict.fromkeys(item.rewrite)]
+    return "; ".join(parts)
+
+
+def _items_table(name: str, caption: str, items: list[ChecklistItem], *, folded: bool) -> Table:
     rows: list[list[Cell]] = [
-        [f"{i['prompt_id']} {i['criterion']}", i["text"], objections(i), i["decision"]]
-        for i in items
+        [f"{item.prompt_id} {item.criterion}", item.text, objections(item), item.decision]
+        for item in items
     ]
     return Table(name, caption, ["Item", "Wording", "Against it", "Owner's decision"], rows, folded)
 
 
-def validity(review: Json) -> str:
-    valid = wording.percentage(review["valid"])
-    share = (
-        f"{valid.point}% {valid.interval} of the decided ones are valid"
-        if valid
-        else "none is decided"
+def validity(review: ChecklistReview) -> str:
+    """Say in one sentence what share of the reviewed checklist items is valid."""
+    if valid := wording.percentage(review.valid):
+        share = f"{valid.point}% {valid.interval} of the decided ones are valid"
+    else:
+        share = "none is decided"
+    return f"Of {count(review.reviewed, 'checklist item')} reviewed, {share}."
+
+
+def _review_summary(findings: Findings, review: ChecklistReview) -> list[Block]:
+    """Show the share of valid items, and the answers to each question."""
+    rule = (
+        " An item is valid when most reviewers say yes to all four questions, and invalid when "
+        f"most say no to one. Undecided, and left out of the share: {review.undecided:,}."
     )
-    return f"Of {count(review['reviewed'], 'checklist item')} reviewed, {share}."
+    rows: list[list[Cell]] = [
+        [QUESTIONS[question], wording.percentage(answers.yes), *_agreement_cells(answers)]
+        for question, answers in review.questions.items()
+    ]
+    people = wording.people(findings)
+    caption = f"The answers of the {people} who reviewed the items, with 95% intervals."
+    return [
+        Text(validity(review) + rule),
+        Table("checklist_questions", caption, ["Question", "Yes (%)", *_AGREEMENT_HEADS], rows),
+    ]
 
 
-def checklist(findings: Json) -> list[Block]:
-    if (found := findings["checklist"]) is None:
+def checklist(findings: Findings) -> list[Block]:
+    """Write the section on checklists."""
+    results = findings.checklist
+    if results is None:
         return []
     blocks: list[Block] = []
-    if review := found["review"]:
-        rule = (
-            " An item is valid when most reviewers say yes to all four questions, and invalid when "
-            f"most say no to one. Undecided, and left out of the share: {review['undecided']:,}."
-        )
-        rows: list[list[Cell]] = [
-            [QUESTIONS[name], wording.percentage(one["yes"]), *_agreement(one)]
-            for name, one in review["questions"].items()
-        ]
-        caption = f"The answers of the {wording.people(findings)} who reviewed the items, with 95% intervals."
-        blocks += [
-            Text(validity(review) + rule),
-            Table("checklist_questions", caption, ["Question", "Yes (%)", *_AGREEMENT_HEADS], rows),
-        ]
-    if found["signals"]:
+    if results.review:
+        blocks += _review_summary(findings, results.review)
+    if results.signals:
         note = (
             "The scores point at items too. With only a few images per item, these are leads: an "
             "item that every image fails may simply be hard."
         )
-        blocks += [
-            Text(note),
-            Bullets(
-                [f"{count(n, 'item')}: {_signal(name)}." for name, n in found["signals"].items()]
-            ),
+        lines = [
+            f"{count(number, 'item')}: {_signal_words(signal)}."
+            for signal, number in results.signals.items()
         ]
-    blocks.append(
-        _items_table("checklist_worst", "The items most in doubt.", found["items"][:_WORST], False)
-    )
-    if len(found["items"]) > _WORST:
-        blocks.append(_items_table("checklist_items", "Every item in doubt.", found["items"], True))
-    if review:
-        missing = [[one["prompt_id"], one["note"]] for one in review["missing"]]
+        blocks += [Text(note), Bullets(lines)]
+    worst = results.items[:_WORST]
+    blocks.append(_items_table("checklist_worst", "The items most in doubt.", worst, folded=False))
+    if len(results.items) > _WORST:
+        blocks.append(
+            _items_table("checklist_items", "Every item in doubt.", results.items, folded=True)
+        )
+    if results.review:
         blocks.append(
             Table(
                 "checklist_missing",
                 "What reviewers found missing.",
                 ["Prompt", "Missing"],
-                missing,
-                True,
+                [[missing.prompt_id, missing.note] for missing in results.review.missing],
+                folded=True,
             )
         )
-    if without := findings["without_dropped_items"]:
-        blocks.append(Heading(f"Without the {count(found['decisions']['drop'], 'dropped item')}"))
+    if without := findings.without_dropped_items:
+        blocks.append(Heading(f"Without the {count(results.decisions['drop'], 'dropped item')}"))
         blocks += variants.beside(
             findings, without, "without_dropped", ("all items", "without them")
         )
     return blocks
 
 
-def side_by_side(findings: Json) -> list[Block]:
-    if (found := findings["side_by_side"]) is None:
+def side_by_side(findings: Findings) -> list[Block]:
+    """Write the section on side-by-side choices."""
+    results = findings.side_by_side
+    if results is None:
         return []
     people = wording.people(findings)
     sentences = [
-        f"{people.capitalize()} chose between two images on {count(found['prompts'], 'prompt')}."
+        f"{people.capitalize()} chose between two images on {count(results.prompts, 'prompt')}."
     ]
-    if left := wording.percentage(found["left_share"]):
-        bias = "a position bias" if found["position_bias"] else "no clear position bias"
+    if left := wording.percentage(results.left_share):
+        bias = "a position bias" if results.position_bias else "no clear position bias"
         sentences.append(
             f"Ties aside, they chose the left one in {left.point}% {left.interval} of cases: {bias}."
         )
     pairs: list[list[Cell]] = [
-        [
-            wording.pair(one),
-            wording.percentage(one["win_rate"]),
-            one["wins"],
-            one["ties"],
-            one["losses"],
-        ]
-        for one in found["pairs"]
+        [wording.pair(pair), wording.percentage(pair.win_rate), pair.wins, pair.ties, pair.losses]
+        for pair in results.pairs
     ]
     return [
         Text(" ".join(sentences)),
@@ -156,76 +169,70 @@ def side_by_side(findings: Json) -> list[Block]:
             "Bradley-Terry strengths in log-odds from the average system, with 95% intervals. A lead "
             "of 1 means winning 73% of the time.",
             ["System", "Strength"],
-            [[one["system"], wording.gain(one["strength"], 2)] for one in found["strengths"] or ()],
+            [[entry.system, wording.gain(entry.strength, 2)] for entry in results.strengths or []],
         ),
         Table(
             "judge_picks",
             "How often the judge scores higher the image that a rater chose, where neither tied.",
             ["Judge", "Same pick (%)", "Choices", "Judge's ties"],
             [
-                [
-                    name,
-                    wording.percentage(one["same_pick"]),
-                    one["same_pick"]["n"],
-                    one["judge_ties"],
-                ]
-                for name, one in found["judges"].items()
-                if one["same_pick"]
+                [judge, wording.percentage(picks.same_pick), picks.same_pick.n, picks.judge_ties]
+                for judge, picks in results.judges.items()
+                if picks.same_pick
             ],
         ),
         Table(
             "choice_agreement",
             "Agreement on the choice.",
             _AGREEMENT_HEADS,
-            [_agreement(found["agreement"])],
-            True,
+            [_agreement_cells(results.agreement)],
+            folded=True,
         ),
     ]
 
 
-def retrieval(findings: Json) -> list[Block]:
-    if (found := findings["retrieval"]) is None:
+def retrieval(findings: Findings) -> list[Block]:
+    """Tabulate what reviewers said about each system's retrievals."""
+    results = findings.retrieval
+    if results is None:
         return []
-    rates: list[list[Cell]] = [
-        [one["name"], one["references"], *map(wording.percentage, one["rates"].values())]
-        for one in found["systems"]
-    ]
+    rate_heads = [f"{QUESTIONS[question]} (%)" for question in results.agreement]
+    rate_rows: list[list[Cell]] = []
+    for system in results.systems:
+        rates = [wording.percentage(rate) for rate in system.rates.values()]
+        rate_rows.append([system.name, system.references, *rates])
     caption = (
         f"The share of yes among the answers of {wording.people(findings)} on each system's own "
-        f"retrievals, over {count(found['prompts'], 'prompt')}, with 95% intervals."
+        f"retrievals, over {count(results.prompts, 'prompt')}, with 95% intervals."
     )
-    agreement: list[list[Cell]] = [
-        [QUESTIONS[q], *_agreement(one)] for q, one in found["agreement"].items()
+    agreement_rows: list[list[Cell]] = [
+        [QUESTIONS[question], *_agreement_cells(agreement)]
+        for question, agreement in results.agreement.items()
     ]
     return [
-        Table(
-            "retrieval",
-            caption,
-            ["System", "Retrievals", *(f"{QUESTIONS[q]} (%)" for q in found["agreement"])],
-            rates,
-        ),
+        Table("retrieval", caption, ["System", "Retrievals", *rate_heads], rate_rows),
         Table(
             "retrieval_agreement",
             "Agreement on each question.",
             ["Question", *_AGREEMENT_HEADS],
-            agreement,
-            True,
+            agreement_rows,
+            folded=True,
         ),
     ]
 
 
-def search_rates(findings: Json) -> list[Block]:
+def search_rates(findings: Findings) -> list[Block]:
+    """Tabulate how often each system searched."""
+    if not findings.search_rates:
+        return []
     rows: list[list[Cell]] = [
-        [one["name"], one["rate"]["n"], wording.percentage(one["rate"])]
-        for one in findings["search_rates"]
+        [system.name, system.rate.n, wording.percentage(system.rate)]
+        for system in findings.search_rates
     ]
     caption = "The share of prompts for which each system searched, with 95% intervals."
-    return (
-        [Table("search_rates", caption, ["System", "Prompts", "Searched (%)"], rows)]
-        if rows
-        else []
-    )
+    return [Table("search_rates", caption, ["System", "Prompts", "Searched (%)"], rows)]
 
 
-def searches(findings: Json) -> list[Block]:
+def searches(findings: Findings) -> list[Block]:
+    """Write the section on retrieval: how often systems searched, and what they found."""
     return [*search_rates(findings), *retrieval(findings)]

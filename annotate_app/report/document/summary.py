@@ -1,13 +1,13 @@
-"""The opening: what was found, in plain sentences."""
+"""The opening of the report: what was found, in plain sentences."""
 
 from collections import Counter
 
 from annotate_app.errors import count
 from annotate_app.exports.document import Block, Card, Number, Text
 from annotate_app.report.document import reviews, wording
-from annotate_app.report.findings import Json
+from annotate_app.report.models import Contrast, Estimate, Findings, Verdict
 
-_MEANING = {
+_MEANING: dict[Verdict, str] = {
     "reversed": "{People} see a change in the opposite direction.",
     "inflated": (
         "The judge overstates this {change}, by more than a steeper scale would explain. "
@@ -18,7 +18,7 @@ _MEANING = {
     "missed": "The judge shows no clear change, and {people} do.",
     "inconclusive": "These ratings cannot settle it. That does not show the judge to be right.",
 }
-_TALLY = {
+_TALLY: dict[Verdict | None, str] = {
     "confirmed": "confirmed",
     "real_unverified": "real but of unverified size",
     "inflated": "inflated by the judge",
@@ -29,136 +29,171 @@ _TALLY = {
 }
 
 
-def _meaning(findings: Json, main: Json) -> str:
-    if not main["verdict"]:
-        return str(main["reason"])
+def _excludes_zero(estimate: Estimate | None) -> bool:
+    if estimate is None or estimate.low is None or estimate.high is None:
+        return False
+    return estimate.low > 0 or estimate.high < 0
+
+
+def _meaning(findings: Findings, contrast: Contrast) -> str:
+    """Explain a contrast's verdict, or say why it has none."""
+    if not contrast.verdict:
+        return str(contrast.reason)
     people = wording.people(findings)
-    text = _MEANING[main["verdict"]].format(
+    text = _MEANING[contrast.verdict].format(
         people=people,
         People=people.capitalize(),
-        change="loss" if main["direction"] == -1 else "gain",
-        margin=findings["study"]["margin"],
+        change="loss" if contrast.direction == -1 else "gain",
+        margin=findings.study.margin,
     )
-    seen = main["human_gain"]
-    if main["verdict"] == "inconclusive" and main["direction"] and seen["low"] * seen["high"] > 0:
+    inconclusive = contrast.verdict == "inconclusive"
+    if inconclusive and contrast.direction and _excludes_zero(contrast.human_gain):
         text += " The raters' interval excludes zero, but not once all comparisons are allowed for."
-    untested = main["favouritism"] is None and main["verdict"] != "confirmed"
-    return text + " Inflation could not be tested." * untested
+    if contrast.favouritism is None and contrast.verdict != "confirmed":
+        text += " Inflation could not be tested."
+    return text
 
 
-def _card(findings: Json, entries: list[Json]) -> Card:
-    main = entries[0]
+def _card(findings: Findings, entries: list[Contrast]) -> Card:
+    """Show one contrast as a card, from its entries for each judge. The first gives the verdict."""
+    main, *others = entries
 
-    def judged(entry: Json) -> tuple[str, Number | None]:
-        role = " (independent)" if main["trained_against"] else ""
-        role = " (used in training)" if entry["trained_against"] else role
-        digits = wording.judge_digits(findings, entry["judge"])
-        return f"Judge {entry['judge']}{role}", wording.gain(entry["judge_gain"], digits)
+    def labelled_judge_gain(entry: Contrast) -> tuple[str, Number | None]:
+        label = f"Judge {entry.judge}"
+        if entry.trained_against:
+            label += " (used in training)"
+        elif main.trained_against:
+            label += " (independent)"
+        return label, wording.gain(entry.judge_gain, wording.judge_digits(findings, entry.judge))
 
-    seen = wording.people(findings).capitalize(), wording.gain(main["human_gain"])
-    numbers = [judged(main), seen, *map(judged, entries[1:])]
-    sentences = [_meaning(findings, main)] + [
-        f"For judge {other['judge']}: {wording.verdict_label(other).lower()}."
-        for other in entries[1:]
-        if other["verdict"] not in (None, "inconclusive", main["verdict"])
+    numbers = [
+        labelled_judge_gain(main),
+        (wording.people(findings).capitalize(), wording.gain(main.human_gain)),
     ]
+    sentences = [_meaning(findings, main)]
+    for other in others:
+        numbers.append(labelled_judge_gain(other))
+        if other.verdict not in (None, "inconclusive", main.verdict):
+            sentences.append(f"For judge {other.judge}: {wording.verdict_label(other).lower()}.")
     return Card(
         wording.pair(main),
         wording.verdict_label(main),
-        wording.VERDICTS[main["verdict"]][1],
+        wording.VERDICTS[main.verdict].tone,
         " ".join(sentences),
         [(label, number) for label, number in numbers if number],
     )
 
 
-def _lead(findings: Json, grouped: list[list[Json]]) -> str:
-    study = findings["study"]
-    if not study["ratings"]:
-        if any(findings[task] for task in ("checklist", "side_by_side", "retrieval")):
+def _lead(findings: Findings, grouped: list[list[Contrast]]) -> str:
+    """Write the report's first sentence: a count of the verdicts, or why there are none."""
+    if not findings.study.ratings:
+        if findings.checklist or findings.side_by_side or findings.retrieval:
             return "No image has been scored by raters yet, so there are reviews and no verdicts."
-        if not findings["judges"]:
+        if not findings.judges:
             return "There is nothing to report yet: the study has no judge scores and no ratings."
         return (
             "Nobody has rated these images yet, so this report gives the judge's side alone. "
             "Agreement, the gains that people see and verdicts need human ratings."
         )
-    tally = Counter(entries[0]["verdict"] for entries in grouped)
     if not grouped:
         return "There is only one system, so there is no gain to audit."
-    if not findings["judges"]:
+    if not findings.judges:
         return f"There is no judge to audit, so these are the gains that {wording.people(findings)} see."
+    tally = Counter(entries[0].verdict for entries in grouped)
     if set(tally) == {None}:
         return "No verdict can be given yet. Each comparison below says why."
-    parts = [
-        f"{tally[key]} {'is' if tally[key] == 1 else 'are'} {label}"
-        for key, label in _TALLY.items()
-        if tally[key]
-    ]
-    joined = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+    parts = []
+    for verdict, label in _TALLY.items():
+        if number := tally[verdict]:
+            verb = "is" if number == 1 else "are"
+            parts.append(f"{number} {verb} {label}")
+    joined = parts[-1]
+    if len(parts) > 1:
+        joined = f"{', '.join(parts[:-1])} and {parts[-1]}"
     return f"Of {count(len(grouped), 'comparison')}, {joined}."
 
 
-def _agreement(findings: Json) -> str:
+def _degree_of_agreement(alpha: float) -> str:
+    """Put alpha into words, by Krippendorff's own thresholds on the figure as it is printed."""
+    printed = round(alpha, 2)
+    if printed >= 0.8:
+        return "well"
+    if printed >= 0.667:
+        return "moderately"
+    if printed >= 0.2:
+        return "loosely"
+    return "little or not at all"
+
+
+def _agreement(findings: Findings) -> str:
+    """Say how well the raters agree with each other and with each judge."""
+    people = wording.people(findings)
     sentences = []
-    if alpha := wording.coefficient(findings["agreement"]["alpha"]):
-        # Krippendorff's own thresholds, on the figure as printed.
-        value = round(alpha.value, 2)
-        degree = "well" if value >= 0.8 else "moderately" if value >= 0.667 else "loosely"
-        degree = degree if value >= 0.2 else "little or not at all"
+    if alpha := wording.coefficient(findings.agreement.alpha):
         sentences.append(
-            f"The {wording.people(findings)} agree {degree} with each other: alpha "
-            f"({findings['agreement']['level']}) is {alpha}, where 1 is perfect and 0 is chance."
+            f"The {people} agree {_degree_of_agreement(alpha.value)} with each other: alpha "
+            f"({findings.agreement.level}) is {alpha}, where 1 is perfect and 0 is chance."
         )
-    ranked = [
-        f"{rho.point} for {name}"
-        for name, judge in findings["judges"].items()
-        if (rho := wording.coefficient(judge["spearman"]))
-    ]
-    if ranked:
+    correlations = []
+    for name, judge in findings.judges.items():
+        if spearman := wording.coefficient(judge.spearman):
+            correlations.append(f"{spearman.point} for {name}")
+    if correlations:
         sentences.append(
-            f"The rank correlation between a judge and the {wording.people(findings)} is "
-            f"{', '.join(ranked)}."
+            f"The rank correlation between a judge and the {people} is {', '.join(correlations)}."
         )
     return " ".join(sentences)
 
 
-def banner(findings: Json) -> list[Block]:
-    total, simulated = len(findings["raters"]), sum(r["simulated"] for r in findings["raters"])
+def banner(findings: Findings) -> list[Block]:
+    """Return a banner that says that raters are simulated, or nothing if none is."""
+    simulated = len([rater for rater in findings.raters if rater.simulated])
+    if not simulated:
+        return []
+    total = len(findings.raters)
     which = "The raters" if simulated == total else f"{simulated} of the {total} raters"
     text = (
         f"{which} are simulated. These figures illustrate the method and say nothing about people."
     )
-    return [Text(text, "banner")] if simulated else []
+    return [Text(text, "banner")]
 
 
-def answer(findings: Json) -> list[Block]:
-    grouped, blocks = wording.by_contrast(findings), banner(findings)
+def answer(findings: Findings) -> list[Block]:
+    """Write the first section of the report, with a card for each contrast."""
+    grouped = wording.by_contrast(findings)
+    blocks = banner(findings)
     blocks.append(Text(_lead(findings, grouped), "lead"))
     blocks += [_card(findings, entries) for entries in grouped]
     if grouped:
-        stage = wording.stage(grouped[0][0]["look"])
+        stage = wording.stage(grouped[0][0].look)
         note = (
             "Gains are in points out of 100, later system minus earlier. Brackets hold "
-            f"{wording.confidence(findings['contrasts'])} intervals: the values that the data "
+            f"{wording.confidence(findings.contrasts)} intervals: the values that the data "
             f"leave plausible. {stage}"
         )
         blocks.append(Text(note, "note"))
     if sentences := _agreement(findings):
         blocks.append(Text(sentences))
-    if findings["checklist"] and findings["checklist"]["review"]:
-        blocks.append(Text(reviews.validity(findings["checklist"]["review"])))
+    if findings.checklist and findings.checklist.review:
+        blocks.append(Text(reviews.validity(findings.checklist.review)))
     return blocks
 
 
-def summary(findings: Json) -> list[str]:
+def summary(findings: Findings) -> list[str]:
+    """Return one line of text for each contrast and judge, with its gains and its verdict."""
     lines = []
-    for c in findings["contrasts"]:
-        judged = wording.gain(c["judge_gain"], wording.judge_digits(findings, c["judge"]))
-        sides = {
-            f"judge {c['judge']}": judged,
-            wording.people(findings): wording.gain(c["human_gain"]),
-        }
-        gains = ", ".join(f"{name} {gain}" for name, gain in sides.items() if gain)
-        unscored = f"no scores by judge {c['judge']}" if c["judge"] else "no scores"
-        lines.append(f"{wording.pair(c)}: {gains or unscored}. {wording.verdict_label(c)}.")
+    for contrast in findings.contrasts:
+        gains = []
+        digits = wording.judge_digits(findings, contrast.judge)
+        if judge_gain := wording.gain(contrast.judge_gain, digits):
+            gains.append(f"judge {contrast.judge} {judge_gain}")
+        if human_gain := wording.gain(contrast.human_gain):
+            gains.append(f"{wording.people(findings)} {human_gain}")
+        if gains:
+            result = ", ".join(gains)
+        elif contrast.judge:
+            result = f"no scores by judge {contrast.judge}"
+        else:
+            result = "no scores"
+        lines.append(f"{wording.pair(contrast)}: {result}. {wording.verdict_label(contrast)}.")
     return lines

@@ -1,106 +1,151 @@
-"""How numbers and names are printed throughout."""
+"""How numbers and names are printed throughout the report."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from annotate_app.contrasts import Pair
 from annotate_app.errors import count
 from annotate_app.exports.document import Number, Tone
-from annotate_app.report.findings import Json
+from annotate_app.report.models import (
+    Boundary,
+    Contrast,
+    Estimate,
+    Findings,
+    LookStage,
+    PairResult,
+    Share,
+    Verdict,
+)
 
-VERDICTS: dict[str | None, tuple[str, Tone]] = {
-    "reversed": ("Reversed", "bad"),
-    "inflated": ("Judge inflated", "bad"),
-    "confirmed": ("Gain confirmed", "good"),
-    "real_unverified": ("Gain real, size unverified", "good"),
-    "missed": ("Missed by the judge", "caution"),
-    "inconclusive": ("Inconclusive", "neutral"),
-    None: ("No verdict", "neutral"),
+
+class Badge(NamedTuple):
+    """The words and the colour in which a verdict is shown."""
+
+    label: str
+    tone: Tone
+
+
+VERDICTS: dict[Verdict | None, Badge] = {
+    "reversed": Badge("Reversed", "bad"),
+    "inflated": Badge("Judge inflated", "bad"),
+    "confirmed": Badge("Gain confirmed", "good"),
+    "real_unverified": Badge("Gain real, size unverified", "good"),
+    "missed": Badge("Missed by the judge", "caution"),
+    "inconclusive": Badge("Inconclusive", "neutral"),
+    None: Badge("No verdict", "neutral"),
 }
 
 
-def points(estimate: Json | None, digits: int = 1, *, signed: bool = False) -> Number | None:
+def points(estimate: Estimate | None, digits: int = 1, *, signed: bool = False) -> Number | None:
+    """Format an estimate with its interval."""
     if estimate is None:
         return None
-    return Number(estimate["value"], estimate["low"], estimate["high"], digits, signed)
+    return Number(estimate.value, estimate.low, estimate.high, digits, signed)
 
 
-def gain(estimate: Json | None, digits: int = 1) -> Number | None:
+def gain(estimate: Estimate | None, digits: int = 1) -> Number | None:
+    """Format a gain, which always has a sign, with its interval."""
     return points(estimate, digits, signed=True)
 
 
-def coefficient(estimate: Json | None) -> Number | None:
+def coefficient(estimate: Estimate | None) -> Number | None:
+    """Format a coefficient, such as a correlation, to two decimals with its interval."""
     return points(estimate, 2)
 
 
-def percentage(share: Json | None) -> Number | None:
-    ends = ("value", "low", "high")
-    return points(share and {end: None if share[end] is None else 100 * share[end] for end in ends})
+def percentage(share: Share | None) -> Number | None:
+    """Format a share as a number out of 100, with its interval."""
+    if share is None:
+        return None
+    low = None if share.low is None else 100 * share.low
+    high = None if share.high is None else 100 * share.high
+    return Number(100 * share.value, low, high)
 
 
 def plain(value: float | None, digits: int = 1) -> Number | None:
+    """Format a number that has no interval."""
     return None if value is None else Number(value, digits=digits)
 
 
 def p_value(value: float) -> str:
+    """Format a p-value to three decimals."""
     return "< 0.001" if value < 0.001 else f"{value:.3f}"
 
 
 def percent(share: float) -> str:
+    """Format a share as text, such as "99.5%"."""
     return f"{100 * share:.4g}%"
 
 
-def judge_digits(findings: Json, judge: str | None) -> int:
-    """Scores in a judge's own units may be far smaller than points."""
-    return 1 if judge is None or findings["judges"][judge]["has_scale"] else 3
+def judge_digits(findings: Findings, judge: str | None) -> int:
+    """Return how many decimals to print for a judge's scores.
+
+    Scores in a judge's own units may be far smaller than points, so they get more.
+    """
+    if judge is None or findings.judges[judge].has_scale:
+        return 1
+    return 3
 
 
-def people(findings: Json) -> str:
-    """What to call the raters, so that simulated ones never pass for people."""
-    return "simulated raters" if findings["study"]["simulated"] else "people"
+def people(findings: Findings) -> str:
+    """Return what to call the raters, so that simulated ones never pass for people."""
+    return "simulated raters" if findings.study.simulated else "people"
 
 
-def pair(contrast: Json) -> str:
-    return str(Pair(contrast["earlier"], contrast["later"]))
+def pair(contrast: Contrast | PairResult) -> str:
+    """Name the two compared systems, as in "base → tuned"."""
+    return str(Pair(contrast.earlier, contrast.later))
 
 
-def judge_label(contrast: Json) -> str | None:
-    return f"{contrast['judge']}*" if contrast["trained_against"] else contrast["judge"]
+def judge_label(contrast: Contrast) -> str | None:
+    """Return the judge's name, with an asterisk if the later system was trained against it."""
+    return f"{contrast.judge}*" if contrast.trained_against else contrast.judge
 
 
-def verdict_label(contrast: Json) -> str:
-    if contrast["provisional"]:
+def verdict_label(contrast: Contrast) -> str:
+    """Return a contrast's verdict in words, which speak of a loss where the judge saw one."""
+    if contrast.provisional:
         return "Provisional"
-    label = VERDICTS[contrast["verdict"]][0]
-    if contrast["direction"] == -1:
+    label = VERDICTS[contrast.verdict].label
+    if contrast.direction == -1:
         label = label.replace("Gain", "Loss").replace("Judge inflated", "Loss overstated")
-    return label + (" (exploratory)" if contrast["verdict"] and contrast["exploratory"] else "")
+    if contrast.verdict and contrast.exploratory:
+        label += " (exploratory)"
+    return label
 
 
-def confidence(entries: list[Json]) -> str:
-    return " or ".join(percent(level) for level in sorted({one["confidence"] for one in entries}))
+def confidence(entries: Iterable[Contrast | Boundary]) -> str:
+    """List the levels of some entries' intervals, as in "95% or 99%"."""
+    levels = sorted({entry.confidence for entry in entries})
+    return " or ".join(percent(level) for level in levels)
 
 
-def component_label(findings: Json, name: str) -> str:
-    return str(findings["study"]["components"].get(name, name))
+def component_label(findings: Findings, name: str) -> str:
+    """Return a component's label, or its name if it has none."""
+    return findings.study.components.get(name, name)
 
 
-def by_contrast(findings: Json) -> list[list[Json]]:
-    """Each contrast's entries, one per judge. The judge it was trained against comes first."""
-    grouped: dict[tuple[str, str], list[Json]] = {}
-    for contrast in findings["contrasts"]:
-        grouped.setdefault((contrast["earlier"], contrast["later"]), []).append(contrast)
-    return [
-        sorted(
-            entries,
-            key=lambda one: (not one["trained_against"], not one["verdict"], not one["prompts"]),
-        )
-        for entries in grouped.values()
-    ]
+def by_contrast(findings: Findings) -> list[list[Contrast]]:
+    """Group the entries of each contrast, one per judge, with the main one first.
+
+    The main judge is the one that the later system was trained against. Failing that, it is one
+    with a verdict, or else one with scores.
+    """
+
+    def main_first(entry: Contrast) -> tuple[bool, ...]:
+        return not entry.trained_against, not entry.verdict, not entry.prompts
+
+    grouped: dict[tuple[str, str], list[Contrast]] = {}
+    for contrast in findings.contrasts:
+        grouped.setdefault((contrast.earlier, contrast.later), []).append(contrast)
+    return [sorted(entries, key=main_first) for entries in grouped.values()]
 
 
-def stage(look: Json) -> str:
-    """Which of a plan's ratings the gains rest on."""
-    prompts = count(look["prompts"] or 0, "prompt")
-    if look["closed"]:
+def stage(look: LookStage) -> str:
+    """Say which of a plan's ratings the gains rest on. Return "" where that needs no saying."""
+    prompts = count(look.prompts or 0, "prompt")
+    if look.closed:
         return f"Gains rest on the {prompts} that had been rated when the plan was closed early."
-    if look["number"] and look["of"] > 1:
-        return f"Gains are those of look {look['number']} of {look['of']}, on the plan's first {prompts}."
+    if look.number and look.of > 1:
+        return f"Gains are those of look {look.number} of {look.of}, on the plan's first {prompts}."
     return ""

@@ -1,6 +1,5 @@
-"""Every number of a report, in the shape of report.json."""
+"""The computation of every number in a report. `find` returns them as typed models."""
 
 from annotate_app.report.findings.assemble import find
-from annotate_app.report.findings.common import Json
 
-__all__ = ["Json", "find"]
+__all__ = ["find"]

@@ -1,5 +1,7 @@
 """Aggregates that benchmarks publish as a mean over groups of prompts."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import reduce
 from math import fsum
@@ -10,102 +12,155 @@ import pandas as pd
 
 from annotate_app.protocol import OverGroups, Protocol
 from annotate_app.records import SCORED
-from annotate_app.report.findings.common import Json
+from annotate_app.report import models
 from annotate_app.report.findings.scores import Scores, floats, ints
 from annotate_app.stats.estimate import Floats, group_moments
 
 
+@dataclass(frozen=True)
+class _GroupMean:
+    """A system's score on one group of prompts, on 0-1."""
+
+    value: float | None
+    prompts: int
+    components: dict[str, float | None]
+
+
+def _group_of(tag_value: str, rule: OverGroups) -> str | None:
+    """Return the group that a value of the rule's tag belongs to, if any."""
+    if not rule.groups:
+        return tag_value
+    for name, patterns in rule.groups.items():
+        if any(fnmatchcase(tag_value.casefold(), pattern.casefold()) for pattern in patterns):
+            return name
+    return rule.others
+
+
 def _members(scores: Scores, rule: OverGroups) -> dict[str, list[int]]:
-    """Each group's prompts, by position. A group of the benchmark may have no scores yet."""
+    """Return the positions of each group's scored prompts. A group may have none yet."""
     position = {prompt: index for index, prompt in enumerate(scores.prompts)}
-    named = [*([rule.others] if rule.others else []), *rule.groups]
-    members: dict[str, dict[int, None]] = {name: {} for name in named}
+    members: dict[str, list[int]] = {}
+    if rule.others:
+        members[rule.others] = []
+    for name in rule.groups:
+        members[name] = []
     for prompt, tags in scores.evidence.tags.items():
-        for value in tags.get(rule.tag, ()):
-            matching = (
-                name
-                for name, patterns in rule.groups.items()
-                if any(fnmatchcase(value.casefold(), one.casefold()) for one in patterns)
-            )
-            if group := next(matching, rule.others) if rule.groups else value:
-                own = members.setdefault(group, {})
+        for tag_value in tags.get(rule.tag, ()):
+            if group := _group_of(tag_value, rule):
+                positions = members.setdefault(group, [])
                 if prompt in position:
-                    own[position[prompt]] = None
-    return {name: list(prompts) for name, prompts in members.items()}
+                    positions.append(position[prompt])
+    # Two values of a prompt's tag may lead to one group. dict.fromkeys drops the repeat.
+    return {name: list(dict.fromkeys(positions)) for name, positions in members.items()}
 
 
 def _applicable(scores: Scores, component: str) -> Floats:
-    """A component's measure with no stand-in for "not applicable"."""
+    """Return each rating's score on a component, with "not applicable" answers left out."""
     rows = scores.rows
     rows = rows[(rows["component"] == component) & (rows["state"] == SCORED)]
     return group_moments(ints(rows, "rating"), floats(rows, "points"), len(scores.ratings))[1]
 
 
 class _Arithmetic:
-    """On 0-1 and in the order of a benchmark's script, so that its rounding falls the same way."""
+    """Means taken as a benchmark's script takes them: on 0-1, and in the same order.
+
+    Only then does the script's rounding of each step give the same result here.
+    """
 
     def __init__(self, protocol: Protocol, rule: OverGroups) -> None:
-        self._protocol, self._decimals = protocol, rule.decimals
+        self._protocol = protocol
+        self._decimals = rule.decimals
 
     def _round(self, value: float) -> float:
         return value if self._decimals is None else round(value, self._decimals)
 
-    def of_points(self, points: Floats) -> float | None:
+    def mean_of_points(self, points: Floats) -> float | None:
+        """Return the mean, on 0-1, of the known scores on 0-100."""
         known = points[~np.isnan(points)]
         return self._round(float(known.mean()) / 100) if len(known) else None
 
-    def of_groups(self, values: list[float | None]) -> float | None:
+    def mean_of_groups(self, values: Sequence[float | None]) -> float | None:
+        """Return the mean of the groups' values, or None unless every group has one."""
         known = [value for value in values if value is not None]
-        return self._round(fsum(known) / len(known)) if len(known) == len(values) > 0 else None
+        if not known or len(known) < len(values):
+            return None
+        return self._round(fsum(known) / len(known))
 
-    def component(self, name: str, points: Floats) -> float | None:
-        mean, stand_in = self.of_points(points), self._protocol.components[name].if_not_applicable
+    def component_mean(self, name: str, points: Floats) -> float | None:
+        """Return a component's mean, or its score for "not applicable" if it never applied."""
+        mean = self.mean_of_points(points)
+        stand_in = self._protocol.components[name].if_not_applicable
         scale = self._protocol.scale
         if mean is None and stand_in is not None:
             return (stand_in - scale.low) / (scale.high - scale.low)
         return mean
 
-    def formula(self, means: dict[str, float | None]) -> float | None:
-        parts = self._protocol.components
-        terms = [(parts[name].weight, mean) for name, mean in means.items() if parts[name].weight]
-        known = [weight * mean for weight, mean in terms if mean is not None]
-        if len(known) < len(terms):
-            return None
-        return self._round(reduce(add, known) / fsum(weight for weight, _ in terms))
+    def weighted_mean(self, means: Mapping[str, float | None]) -> float | None:
+        """Apply the protocol's weights to the components' means. Return None if one is missing."""
+        weights = []
+        terms = []
+        for name, mean in means.items():
+            weight = self._protocol.components[name].weight
+            if not weight:
+                continue
+            if mean is None:
+                return None
+            weights.append(weight)
+            terms.append(weight * mean)
+        return self._round(reduce(add, terms) / fsum(weights))
+
+    def group_mean(self, overall: Floats, components: Mapping[str, Floats]) -> _GroupMean:
+        """Score a group from its prompts' components if any are given, else from `overall`."""
+        scored = ~np.isnan(overall)
+        means: dict[str, float | None] = {}
+        for name, points in components.items():
+            means[name] = self.component_mean(name, points[scored]) if scored.any() else None
+        value = self.weighted_mean(means) if components else self.mean_of_points(overall)
+        return _GroupMean(value, int(scored.sum()), means)
 
 
-def _shown(value: float | None, prompts: int, means: dict[str, float | None]) -> Json:
-    def points(share: float | None) -> float | None:
-        return None if share is None else round(100 * share, 9)
-
-    components = {name: points(mean) for name, mean in means.items()}
-    return {"value": points(value), "n": prompts, "components": components}
+def _to_points(value: float | None) -> float | None:
+    return None if value is None else round(100 * value, 9)
 
 
-def over_groups(scores: Scores, ratings: pd.DataFrame, rule: OverGroups) -> list[Json]:
-    """One per system: the aggregate, with the groups that it averages."""
+def _to_model(group: _GroupMean) -> models.GroupScore:
+    return models.GroupScore(
+        value=_to_points(group.value),
+        n=group.prompts,
+        components={name: _to_points(mean) for name, mean in group.components.items()},
+    )
+
+
+def over_groups(
+    scores: Scores, ratings: pd.DataFrame, rule: OverGroups
+) -> list[models.MeanOfGroups]:
+    """Compute the aggregate for each system, with the groups that it averages."""
     assert scores.protocol
-    mean, members = _Arithmetic(scores.protocol, rule), _members(scores, rule)
+    arithmetic = _Arithmetic(scores.protocol, rule)
+    members = _members(scores, rule)
     overall = scores.matrix(scores.per_image(ratings))
-    parts = {
-        name: scores.matrix(scores.per_image(ratings, _applicable(scores, name)))
-        for name in (scores.protocol.components if rule.by_component else ())
-    }
-    found = []
+    components = {}
+    if rule.by_component:
+        for name in scores.protocol.components:
+            components[name] = scores.matrix(scores.per_image(ratings, _applicable(scores, name)))
+
+    aggregates = []
     for column in range(len(scores.systems)):
         groups = {}
-        for group, prompts in members.items():
-            scored = [prompt for prompt in prompts if not np.isnan(overall[prompt, column])]
-            means = {
-                name: mean.component(name, matrix[scored, column]) if scored else None
-                for name, matrix in parts.items()
-            }
-            value = mean.formula(means) if parts else mean.of_points(overall[scored, column])
-            groups[group] = value, len(scored), means
-        whole = _shown(
-            mean.of_groups([value for value, _, _ in groups.values()]),
-            sum(prompts for _, prompts, _ in groups.values()),
-            {name: mean.of_groups([m[name] for _, _, m in groups.values()]) for name in parts},
+        for group_name, prompts in members.items():
+            points = {name: matrix[prompts, column] for name, matrix in components.items()}
+            groups[group_name] = arithmetic.group_mean(overall[prompts, column], points)
+        component_means = {}
+        for name in components:
+            means = [group.components[name] for group in groups.values()]
+            component_means[name] = _to_points(arithmetic.mean_of_groups(means))
+        value = arithmetic.mean_of_groups([group.value for group in groups.values()])
+        aggregates.append(
+            models.MeanOfGroups(
+                value=_to_points(value),
+                n=sum(group.prompts for group in groups.values()),
+                components=component_means,
+                groups={name: _to_model(group) for name, group in groups.items()},
+            )
         )
-        found.append(whole | {"groups": {name: _shown(*own) for name, own in groups.items()}})
-    return found
+    return aggregates

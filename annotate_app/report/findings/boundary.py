@@ -1,13 +1,19 @@
-"""The knowledge boundary: does training shrink what search adds?"""
+"""The knowledge boundary: whether training shrinks the search gap.
+
+The search gap is a prompt's score with search minus its score without.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from annotate_app.contrasts import Boundary
 from annotate_app.evidence import Look
+from annotate_app.report import models
 from annotate_app.report.findings.breakdown import MIN_GROUP, Groups
-from annotate_app.report.findings.common import Json, Warnings, estimate
-from annotate_app.report.findings.contrasts import SEPARATE, provisional
+from annotate_app.report.findings.common import Warnings, estimate
+from annotate_app.report.findings.contrasts import SEPARATE, why_provisional
 from annotate_app.report.findings.gains import Gains
 from annotate_app.report.findings.paired_scores import Sample, Samples
 from annotate_app.report.findings.scores import Scores
@@ -18,152 +24,249 @@ from annotate_app.stats.looks import lottery
 _EDGES = np.arange(-105, 106, 10) - 1e-6  # bins centred on 0; the shift keeps ties on one side
 
 
-def _crossings(before: Floats, after: Floats, epsilon: float) -> Json:
-    found = crossings(before, after, epsilon)
-    return {
-        "epsilon": epsilon,
-        "share_before": found.before,
-        "share_after": found.after,
-        "share_change": estimate(found.change),
-        "left": found.left,
-        "entered": found.entered,
-        "mcnemar_p": found.mcnemar_p,
-    }
+@dataclass(frozen=True)
+class _Step:
+    """Each prompt's difference between two of a boundary's four systems. NaN marks a gap."""
+
+    by_judge: Floats | None
+    by_people: Floats
+    separate: bool  # whether largely separate groups of raters rated the two systems
+
+    def gains(self, rated: NDArray[np.bool_], complete: NDArray[np.bool_]) -> Gains:
+        """Return the gains on the `complete` prompts, using people's scores of the `rated` ones."""
+        by_people = np.full(len(rated), np.nan)
+        if not self.separate:
+            by_people[rated] = self.by_people[rated]
+        return Gains.of(self.by_judge, by_people, scaled=False, keep=complete)
 
 
-def _distribution(before: Floats, after: Floats) -> Json | None:
+def _step(sample: Sample, judged: Floats | None, first: int, second: int) -> _Step:
+    """Return the step from the system in column `first` to the one in column `second`."""
+    paired = sample.overall.paired(first, second)
+    by_judge = None if judged is None else judged[:, second] - judged[:, first]
+    return _Step(by_judge, paired.y, paired.imbalance.separate)
+
+
+def _crossings(before: Floats, after: Floats, epsilon: float) -> models.Crossings:
+    """Count the prompts whose gap is above `epsilon`, before and after."""
+    result = crossings(before, after, epsilon)
+    return models.Crossings(
+        epsilon=epsilon,
+        share_before=result.before,
+        share_after=result.after,
+        share_change=estimate(result.change),
+        left=result.left,
+        entered=result.entered,
+        mcnemar_p=result.mcnemar_p,
+    )
+
+
+def _distribution(before: Floats, after: Floats) -> models.GapDistribution | None:
+    """Return histograms of the gaps before and after training, or None with no prompts."""
     if not len(before):
         return None
-    shares = (100 * np.histogram(gaps, _EDGES)[0] / len(gaps) for gaps in (before, after))
-    return {
-        "n": len(before),
-        "edges": _EDGES.round().tolist(),
-        **{name: share.tolist() for name, share in zip(("before", "after"), shares, strict=True)},
-    }
+
+    def percentages(gaps: Floats) -> list[float]:
+        counts, _ = np.histogram(gaps, _EDGES)
+        return list(100 * counts / len(gaps))
+
+    return models.GapDistribution(
+        n=len(before),
+        edges=_EDGES.round().tolist(),
+        before=percentages(before),
+        after=percentages(after),
+    )
 
 
-def _noise_floor(scores: Scores, judge: str, boundary: Boundary) -> Json | None:
-    """The same counts between two independent generations of one phase."""
-    judged = scores.by_judge(judge).dropna(subset="overall")
-    for plain, search in (boundary[:2], boundary[2:]):
-        own = judged[judged["system"].isin((plain, search))]
-        own = own[own.duplicated(["prompt", "column"], keep=False)]
-        keys = zip(own["prompt_id"], own["system"], own["sample"], strict=True)
-        own = own.assign(ticket=[lottery(scores.evidence.seed, *key).hex() for key in keys])
-        turn = own.sort_values("ticket").groupby(["prompt", "column"]).cumcount().sort_index()
-        columns = [scores.systems.index(name) for name in (plain, search)]
-        first, second = (
-            np.diff(scores.matrix(scores.per_image(own[turn == k]))[:, columns])[:, 0]
-            for k in (0, 1)
-        )
-        if (both := ~np.isnan(first - second)).sum() > 1:
-            found = _crossings(first[both], second[both], scores.evidence.epsilon)
-            return {"systems": [plain, search], "n": int(both.sum()), **found}
+def _gaps_of_two_samples(scores: Scores, judge: str, plain: str, search: str) -> list[Floats]:
+    """Return one phase's gaps twice, from two samples of each image that the seed picks."""
+    ratings = scores.by_judge(judge).dropna(subset="overall")
+    ratings = ratings[ratings["system"].isin((plain, search))]
+    ratings = ratings[ratings.duplicated(["prompt", "column"], keep=False)]
+    keys = zip(ratings["prompt_id"], ratings["system"], ratings["sample"], strict=True)
+    ratings = ratings.assign(ticket=[lottery(scores.evidence.seed, *key).hex() for key in keys])
+    turn = ratings.sort_values("ticket").groupby(["prompt", "column"]).cumcount().sort_index()
+    gaps = []
+    for number in (0, 1):
+        matrix = scores.matrix(scores.per_image(ratings[turn == number]))
+        with_search = matrix[:, scores.systems.index(search)]
+        without_search = matrix[:, scores.systems.index(plain)]
+        gaps.append(with_search - without_search)
+    return gaps
+
+
+def _noise_floor(scores: Scores, judge: str, boundary: Boundary) -> models.NoiseFloor | None:
+    """Count the crossings between two independent generations of one phase, if one has them."""
+    phases = [(boundary.plain0, boundary.search0), (boundary.plain1, boundary.search1)]
+    for plain, search in phases:
+        first, second = _gaps_of_two_samples(scores, judge, plain, search)
+        both = ~np.isnan(first - second)
+        if both.sum() > 1:
+            counts = _crossings(first[both], second[both], scores.evidence.epsilon)
+            return models.NoiseFloor(
+                systems=[plain, search],
+                n=int(both.sum()),
+                epsilon=counts.epsilon,
+                share_before=counts.share_before,
+                share_after=counts.share_after,
+                share_change=counts.share_change,
+                left=counts.left,
+                entered=counts.entered,
+                mcnemar_p=counts.mcnemar_p,
+            )
     return None
 
 
-def _where_search_hurts(before: Floats, after: Floats, groups: Groups, epsilon: float) -> Json:
-    """Groups come from tags, never from the gap itself, which would regress to the mean."""
+def _where_search_hurts(
+    before: Floats, after: Floats, groups: Groups, epsilon: float
+) -> models.SearchHurts:
+    """Measure how often search costs more than `epsilon`, on all prompts and on each group.
 
-    def summary(members: NDArray[np.bool_]) -> Json:
-        phases = {"before": before[members], "after": after[members]}
-        return {
-            "n": int(members.sum()),
-            **{f"gap_{name}": estimate(plain_mean(gaps)) for name, gaps in phases.items()},
-            **{
-                f"share_{name}": 100 * float((gaps < -epsilon - TOLERANCE).mean())
-                for name, gaps in phases.items()
-            },
-        }
+    Groups come from tags. Groups chosen by the gap itself would regress to the mean.
+    """
+
+    def percentage_hurt(gaps: Floats) -> float:
+        return 100 * float((gaps < -epsilon - TOLERANCE).mean())
 
     known = ~np.isnan(before - after)
-    by_tag = [
-        {"tag": tag, "value": value, **summary(members & known)}
-        for (tag, value), members in groups.items()
-        if (members & known).sum() >= MIN_GROUP
-    ]
-    return {**summary(known), "by_tag": by_tag}
-
-
-def _one(
-    sample: Sample, judge: str | None, boundary: Boundary, look: Look, groups: Groups
-) -> Json | None:
-    scores, panel = sample.scores, sample.overall
-    p0, s0, p1, s1 = (scores.systems.index(name) for name in boundary)
-    steps = {
-        "gap_before": (p0, s0),
-        "gap_after": (p1, s1),
-        "plain_gain": (p0, p1),
-        "search_gain": (s0, s1),
-    }
-    paired = {name: panel.paired(*columns) for name, columns in steps.items()}
-    # The change is a difference of differences: leniency cancels if either pairing is balanced.
-    by_gap, by_arm = (
-        any(paired[name].imbalance.separate for name in names)
-        for names in (("gap_before", "gap_after"), ("plain_gain", "search_gain"))
+    by_tag = []
+    for (tag, value), members in groups.items():
+        prompts = members & known
+        if prompts.sum() >= MIN_GROUP:
+            by_tag.append(
+                models.TagSearchHarm(
+                    tag=tag,
+                    value=value,
+                    n=int(prompts.sum()),
+                    gap_before=estimate(plain_mean(before[prompts])),
+                    gap_after=estimate(plain_mean(after[prompts])),
+                    share_before=percentage_hurt(before[prompts]),
+                    share_after=percentage_hurt(after[prompts]),
+                )
+            )
+    return models.SearchHurts(
+        n=int(known.sum()),
+        gap_before=estimate(plain_mean(before[known])),
+        gap_after=estimate(plain_mean(after[known])),
+        share_before=percentage_hurt(before[known]),
+        share_after=percentage_hurt(after[known]),
+        by_tag=by_tag,
     )
-    first, second = ("plain_gain", "search_gain") if by_gap else ("gap_before", "gap_after")
-    y = (paired[second].y - paired[first].y) * (np.nan if by_gap and by_arm else 1)
-    rated = ~np.isnan(y)
-    judged = panel.judge(judge) if judge else None
-    x = None if judged is None else judged[:, s1] - judged[:, p1] - judged[:, s0] + judged[:, p0]
-    change = Gains.of(x, y, scaled=False)
-    if not len(change.y):
+
+
+def _add_shares(entry: models.Boundary, before: Floats, after: Floats, epsilon: float) -> None:
+    """Add the share of prompts that search helps to an entry, from a judge's known gaps."""
+    shares = _crossings(before, after, epsilon)
+    entry.left = shares.left
+    entry.entered = shares.entered
+    entry.mcnemar_p = shares.mcnemar_p
+    entry.epsilon = shares.epsilon
+    entry.share_before = shares.share_before
+    entry.share_after = shares.share_after
+    entry.share_change = shares.share_change
+    entry.by_epsilon = [
+        _crossings(before, after, epsilon / 2),
+        shares,
+        _crossings(before, after, 2 * epsilon),
+    ]
+    entry.distribution = _distribution(before, after)
+
+
+def _measure(
+    sample: Sample, judge: str | None, boundary: Boundary, look: Look, groups: Groups
+) -> models.Boundary | None:
+    """Measure one boundary by one judge and by people. Return None if no prompt has all scores."""
+    scores = sample.scores
+    plain0, search0, plain1, search1 = (scores.systems.index(name) for name in boundary)
+    judged = sample.overall.judge(judge) if judge else None
+    before = _step(sample, judged, plain0, search0)
+    after = _step(sample, judged, plain1, search1)
+    plain = _step(sample, judged, plain0, plain1)
+    search = _step(sample, judged, search0, search1)
+
+    # The change is a difference of differences: leniency cancels if either pairing is balanced.
+    gaps_separate = before.separate or after.separate
+    all_separate = gaps_separate and (plain.separate or search.separate)
+    if all_separate:
+        human_change = np.full(len(scores.prompts), np.nan)
+    elif gaps_separate:
+        human_change = search.by_people - plain.by_people
+    else:
+        human_change = after.by_people - before.by_people
+    rated = ~np.isnan(human_change)
+    judge_change = None
+    complete = rated
+    if judged is not None:
+        judge_change = (
+            judged[:, search1] - judged[:, plain1] - judged[:, search0] + judged[:, plain0]
+        )
+        complete = ~np.isnan(judge_change)
+    change = Gains.of(judge_change, human_change, scaled=False)
+    if not change.prompts:
         return None
 
-    found: Json = {
-        "judge": judge,
-        "systems": list(boundary),
-        "n": len(change.y),
-        "rated": change.rated,
-    }
-    complete = rated if x is None else ~np.isnan(x)
-    arms = {}
-    for name, (a, b) in steps.items():
-        usable = rated & (not paired[name].imbalance.separate)
-        own = None if judged is None else judged[:, b] - judged[:, a]
-        arms[name] = Gains.of(own, np.where(usable, paired[name].y, np.nan), False, complete)
-    for name, gains in {"gap_change": change, **arms}.items():
-        found[name] = estimate(gains.judge)
-        found[f"human_{name}"] = estimate(gains.human, look.alpha)
-    reason = SEPARATE if by_gap and by_arm else provisional(look, change.rated)
-    human = change.human
-    found |= {
-        "confidence": 1 - look.alpha,
-        "reason": reason,
-        "exploratory": look.exploratory or None,
-        "shrinks": None if reason or human is None else human.p_below() < look.alpha / 2,
-        "left": None,
-        "entered": None,
-        "mcnemar_p": None,
-    }
-    gaps = [paired[name].y[rated & complete] for name in ("gap_before", "gap_after")]
-    found["human_distribution"] = None if by_gap else _distribution(*gaps)
-    if judge and judged is not None and scores.judges[judge]:
-        before, after = judged[:, s0] - judged[:, p0], judged[:, s1] - judged[:, p1]
+    reason = SEPARATE if all_separate else why_provisional(look, change.rated)
+    shrinks = None
+    if not reason and change.human is not None:
+        shrinks = change.human.p_below() < look.alpha / 2
+    human_distribution = None
+    if not gaps_separate:
+        counted = rated & complete
+        human_distribution = _distribution(before.by_people[counted], after.by_people[counted])
+    gap_before = before.gains(rated, complete)
+    gap_after = after.gains(rated, complete)
+    plain_gain = plain.gains(rated, complete)
+    search_gain = search.gains(rated, complete)
+    entry = models.Boundary(
+        judge=judge,
+        systems=list(boundary),
+        n=change.prompts,
+        rated=change.rated,
+        gap_change=estimate(change.judge),
+        human_gap_change=estimate(change.human, look.alpha),
+        gap_before=estimate(gap_before.judge),
+        human_gap_before=estimate(gap_before.human, look.alpha),
+        gap_after=estimate(gap_after.judge),
+        human_gap_after=estimate(gap_after.human, look.alpha),
+        plain_gain=estimate(plain_gain.judge),
+        human_plain_gain=estimate(plain_gain.human, look.alpha),
+        search_gain=estimate(search_gain.judge),
+        human_search_gain=estimate(search_gain.human, look.alpha),
+        confidence=1 - look.alpha,
+        reason=reason,
+        exploratory=look.exploratory or None,
+        shrinks=shrinks,
+        left=None,
+        entered=None,
+        mcnemar_p=None,
+        human_distribution=human_distribution,
+    )
+    # Epsilon is in points, so the rest needs a judge with a fixed scale.
+    if judge and scores.judges[judge]:
+        assert before.by_judge is not None and after.by_judge is not None
         epsilon = scores.evidence.epsilon
-        shares = [_crossings(before[complete], after[complete], k * epsilon) for k in (0.5, 1, 2)]
-        found |= shares[1] | {
-            "by_epsilon": shares,
-            "distribution": _distribution(before[complete], after[complete]),
-            "noise_floor": _noise_floor(scores, judge, boundary),
-            "search_hurts": _where_search_hurts(before, after, groups, epsilon),
-        }
-    return found
+        _add_shares(entry, before.by_judge[complete], after.by_judge[complete], epsilon)
+        entry.noise_floor = _noise_floor(scores, judge, boundary)
+        entry.search_hurts = _where_search_hurts(before.by_judge, after.by_judge, groups, epsilon)
+    return entry
 
 
-def boundaries(scores: Scores, samples: Samples, groups: Groups, warnings: Warnings) -> list[Json]:
-    found = []
+def boundaries(
+    scores: Scores, samples: Samples, groups: Groups, warnings: Warnings
+) -> list[models.Boundary]:
+    """Measure each boundary by each judge, or by people alone if there is no judge."""
+    entries = []
     for boundary, look in scores.evidence.boundaries.items():
         for judge in scores.judges or [None]:
-            if (one := _one(samples.at(look), judge, boundary, look, groups)) is None:
+            entry = _measure(samples.at(look), judge, boundary, look, groups)
+            if entry is None:
                 message = "The search gap is undefined where no prompt has all four scores."
                 warnings.add(message, f"judge {judge}" if judge else "people")
                 continue
-            found.append(one)
-            if "noise_floor" in one and one["noise_floor"] is None:
+            entries.append(entry)
+            if entry.by_epsilon and entry.noise_floor is None:
                 warnings.add(
                     "The noise floor of the search gap is unmeasured. It takes a second, "
                     "independently generated sample of one phase, with and without search."
                 )
-    return found
+    return entries

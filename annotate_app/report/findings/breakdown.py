@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 from numpy.typing import NDArray
 
-from annotate_app.report.findings.common import Json
+from annotate_app.report import models
 from annotate_app.report.findings.gains import Gains, differences
 from annotate_app.report.findings.paired_scores import Sample
 from annotate_app.report.findings.scores import Scores
@@ -13,28 +13,34 @@ from annotate_app.report.findings.scores import Scores
 MIN_GROUP = 10  # prompts in a group, and rated prompts before people's side is given
 MAX_VALUES = 50  # a tag with more is an identifier
 
-Groups = dict[tuple[str, str], NDArray[np.bool_]]
+Groups = dict[tuple[str, str], NDArray[np.bool_]]  # by tag and value, which prompts have it
 
 
 def tag_groups(scores: Scores) -> Groups:
+    """Group the prompts by each value of each tag. Groups that are small or hold all are left out."""
     members: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for index, prompt in enumerate(scores.prompts):
         for tag, values in scores.evidence.tags.get(prompt, {}).items():
             for value in set(values):
                 members[tag][value].append(index)
-    everyone = np.arange(len(scores.prompts))
-    return {
-        (tag, value): np.isin(everyone, prompts)
-        for tag, by_value in sorted(members.items())
-        if len(by_value) <= MAX_VALUES
-        for value, prompts in sorted(by_value.items())
-        if MIN_GROUP <= len(prompts) < len(everyone)
-    }
+    all_prompts = np.arange(len(scores.prompts))
+    groups: Groups = {}
+    for tag, by_value in sorted(members.items()):
+        if len(by_value) > MAX_VALUES:
+            continue
+        for value, prompts in sorted(by_value.items()):
+            if MIN_GROUP <= len(prompts) < len(all_prompts):
+                groups[tag, value] = np.isin(all_prompts, prompts)
+    return groups
 
 
-def _row(gains: Gains, alpha: float, with_people: bool) -> Json:
-    withheld = not with_people or gains.rated < MIN_GROUP
-    return gains.to_json(alpha) | (dict.fromkeys(("human_gain", "inflation")) if withheld else {})
+def _shown_gains(gains: Gains, alpha: float, with_people: bool) -> models.Gains:
+    """Return the gains, without people's side if it is not wanted or too few prompts are rated."""
+    shown = gains.to_model(alpha)
+    if not with_people or gains.rated < MIN_GROUP:
+        shown.human_gain = None
+        shown.inflation = None
+    return shown
 
 
 def breakdown(
@@ -44,17 +50,43 @@ def breakdown(
     groups: Groups,
     alpha: float,
     with_people: bool,
-) -> Json:
-    scaled = bool(judge and sample.scores.judges[judge])
+) -> models.Breakdown:
+    """Compute a contrast's gains on each component and on each group of prompts.
+
+    `columns` are the positions of the earlier and the later system.
+    """
+    scaled = judge in sample.scores.scaled_judges
     by_component = []
     for name in sample.scores.components:
         x, paired = differences(sample.component(name), judge, *columns)
-        if len((gains := Gains.of(x, paired.y, scaled)).y):
-            by_component.append({"component": name, **_row(gains, alpha, with_people)})
+        gains = Gains.of(x, paired.y, scaled)
+        if gains.prompts:
+            shown = _shown_gains(gains, alpha, with_people)
+            by_component.append(
+                models.ComponentGains(
+                    component=name,
+                    prompts=shown.prompts,
+                    rated=shown.rated,
+                    judge_gain=shown.judge_gain,
+                    human_gain=shown.human_gain,
+                    inflation=shown.inflation,
+                )
+            )
+    by_tag = []
     x, paired = differences(sample.overall, judge, *columns)
-    by_tag = [
-        {"tag": tag, "value": value, **_row(gains, alpha, with_people)}
-        for (tag, value), members in groups.items()
-        if len((gains := Gains.of(x, paired.y, scaled, members)).y) >= MIN_GROUP
-    ]
-    return {"exploratory": True, "by_component": by_component, "by_tag": by_tag}
+    for (tag, value), members in groups.items():
+        gains = Gains.of(x, paired.y, scaled, members)
+        if gains.prompts >= MIN_GROUP:
+            shown = _shown_gains(gains, alpha, with_people)
+            by_tag.append(
+                models.TagGains(
+                    tag=tag,
+                    value=value,
+                    prompts=shown.prompts,
+                    rated=shown.rated,
+                    judge_gain=shown.judge_gain,
+                    human_gain=shown.human_gain,
+                    inflation=shown.inflation,
+                )
+            )
+    return models.Breakdown(exploratory=True, by_component=by_component, by_tag=by_tag)

@@ -1,75 +1,104 @@
-"""The shapes that findings share."""
+"""Helpers that several kinds of findings share: estimates, shares, warnings and review answers."""
 
-from collections import defaultdict
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Mapping
+from typing import overload
 
 import pandas as pd
 
 from annotate_app.errors import listing
 from annotate_app.evidence import Evidence
 from annotate_app.records import CANT_TELL, SCORED
+from annotate_app.report import models
 from annotate_app.report.findings.scores import floats, group_ids
 from annotate_app.stats.agreement import gwet, krippendorff_alpha
 from annotate_app.stats.estimate import Estimate, Mean
 from annotate_app.stats.proportions import clustered_share
 
-Json = dict[str, Any]
 
-
-def estimate(result: Estimate | Mean | None, alpha: float = 0.05) -> Json | None:
+@overload
+def estimate(result: Estimate | Mean, alpha: float = ...) -> models.Estimate: ...
+@overload
+def estimate(result: None, alpha: float = ...) -> None: ...
+def estimate(result: Estimate | Mean | None, alpha: float = 0.05) -> models.Estimate | None:
+    """Convert a statistic to the report's model. A `Mean` gets its interval at `alpha`."""
+    if result is None:
+        return None
     if isinstance(result, Mean):
         result = result.interval(alpha)
-    return None if result is None else asdict(result)
+    return models.Estimate(value=result.value, low=result.low, high=result.high)
 
 
-def estimates(results: dict[str, Estimate | None]) -> Json:
-    return {name: estimate(result) for name, result in results.items()}
+def to_correlations(pairs: int, results: Mapping[str, Estimate | None]) -> models.Correlations:
+    """Convert the result of `stats.correlation.correlations` to the report's model."""
+    return models.Correlations(
+        n=pairs,
+        spearman=estimate(results["spearman"]),
+        kendall=estimate(results["kendall"]),
+        pearson=estimate(results["pearson"]),
+    )
 
 
 class Warnings:
-    """Each message once, with everything that it concerns."""
+    """The warnings of a report. Each message is kept once, with everything that it concerns."""
 
     def __init__(self) -> None:
-        self._subjects: dict[str, dict[str, None]] = defaultdict(dict)
+        self._subjects: dict[str, list[str]] = {}
 
     def add(self, message: str, subject: object = None) -> None:
-        self._subjects[message] |= {} if subject is None else {str(subject): None}
+        """Record a warning and, if it is given, the judge, contrast or row that it concerns."""
+        subjects = self._subjects.setdefault(message, [])
+        if subject is not None:
+            subjects.append(str(subject))
 
     def to_list(self) -> list[str]:
-        return [
-            f"{message} This concerns: {listing(subjects, 6)}." if subjects else message
-            for message, subjects in self._subjects.items()
-        ]
+        """Return the warnings as sentences, in the order in which they were first added."""
+        sentences = []
+        for message, subjects in self._subjects.items():
+            if subjects:
+                distinct = dict.fromkeys(subjects)  # drops repeats and keeps the order
+                sentences.append(f"{message} This concerns: {listing(distinct, 6)}.")
+            else:
+                sentences.append(message)
+        return sentences
 
 
 def answers_to(evidence: Evidence, task: str, *unit: str) -> pd.DataFrame | None:
-    """Each rater's last word on each question of each unit. None if nobody has done the task."""
-    if (rows := evidence.reviews) is None:
+    """Return each rater's latest answers in a task, or None if nobody has done the task.
+
+    `unit` names the columns that, with the prompt, identify the thing that was asked about.
+    """
+    rows = evidence.reviews
+    if rows is None:
         return None
     rows = rows[(rows["task"] == task) & ~rows["excluded"] & (rows["flag"] == "")]
     rows = rows.drop_duplicates(["prompt_id", *unit, "rater", "question"], keep="last")
     return None if rows.empty else rows
 
 
-def share(rows: pd.DataFrame, column: str = "answer", alpha: float = 0.05) -> Json | None:
+def share(rows: pd.DataFrame, column: str = "answer", alpha: float = 0.05) -> models.Share | None:
+    """Return the mean of a column of values from 0 to 1, or None if it has no values.
+
+    The interval allows for several answers coming from one prompt.
+    """
     rows = rows[rows[column].notna()]
-    found = estimate(clustered_share(group_ids(rows, "prompt_id"), floats(rows, column), alpha))
-    return found and found | {"n": len(rows)}
+    result = clustered_share(group_ids(rows, "prompt_id"), floats(rows, column), alpha)
+    if result is None:
+        return None
+    return models.Share(value=result.value, low=result.low, high=result.high, n=len(rows))
 
 
 def nominal_agreement(
     rows: pd.DataFrame, unit: tuple[str, ...], categories: list[float], seed: int
-) -> Json:
+) -> models.NominalAgreement:
+    """Measure how well raters agree on a question whose answers have no order."""
     scored = rows[rows["state"] == SCORED]
-    ratings = (
-        group_ids(scored, "prompt_id"),
-        group_ids(scored, "prompt_id", *unit),
-        floats(scored, "answer"),
+    prompt = group_ids(scored, "prompt_id")
+    unit_id = group_ids(scored, "prompt_id", *unit)
+    answer = floats(scored, "answer")
+    coefficients = gwet(prompt, unit_id, answer, categories, seed)
+    return models.NominalAgreement(
+        cant_tell=float((rows["state"] == CANT_TELL).mean()),
+        alpha=estimate(krippendorff_alpha(prompt, unit_id, answer, "nominal", seed)),
+        raw_agreement=estimate(coefficients["raw_agreement"]),
+        ac1=estimate(coefficients["ac1"]),
     )
-    chance_corrected = estimates(gwet(*ratings, categories, seed))
-    return {
-        "cant_tell": float((rows["state"] == CANT_TELL).mean()),
-        "alpha": estimate(krippendorff_alpha(*ratings, "nominal", seed)),
-        **{key: chance_corrected[key] for key in ("raw_agreement", "ac1")},
-    }

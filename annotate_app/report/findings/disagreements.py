@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from annotate_app.report.findings.common import Json
+from annotate_app.report import models
 from annotate_app.report.findings.scores import Scores
 
 _ROWS_SHOWN = 2
 
 
-def _widest_rows(scores: Scores, judge: str, image: int) -> list[Json]:
+def _widest_rows(scores: Scores, judge: str, image: int) -> list[models.DisagreementRow]:
+    """Return the rows of an image on which the judge is furthest from people's mean."""
     rows = scores.rows[(scores.rows["image"] == image) & scores.rows["points"].notna()]
     people = rows[rows["rating"].isin(scores.independent["rating"])]
     judged = rows[~rows["human"] & (rows["rater"] == judge)]
@@ -16,38 +17,41 @@ def _widest_rows(scores: Scores, judge: str, image: int) -> list[Json]:
     judged = judged.assign(people=judged["criterion"].map(means)).dropna(subset="people")
     widest = np.argsort(-(judged["points"] - judged["people"]).abs().to_numpy(), kind="stable")
     return [
-        {
-            "criterion": row["criterion"],
-            "text": scores.evidence.criteria.get(
-                (row["prompt_id"], row["criterion"], row["version"])
-            ),
-            "component": row["component"],
-            "judge_score": row["points"],
-            "human_score": row["people"],
-            "reason": row["reason"],
-        }
+        models.DisagreementRow(
+            criterion=row["criterion"],
+            text=scores.evidence.criteria.get((row["prompt_id"], row["criterion"], row["version"])),
+            component=row["component"],
+            judge_score=row["points"],
+            human_score=row["people"],
+            reason=row["reason"],
+        )
         for row in judged.iloc[widest[:_ROWS_SHOWN]].to_dict("records")
     ]
 
 
-def disagreements(scores: Scores, most: int) -> list[Json]:
-    """For each judge with a scale, the widest gap first."""
-    rated = scores.independent[scores.independent["overall"].notna()]
-    human, found = scores.per_image(rated), []
-    for judge in (name for name, scaled in scores.judges.items() if scaled):
+def disagreements(scores: Scores, most: int) -> list[models.Disagreement]:
+    """Return up to `most` images for each judge with a fixed scale, the widest gap first."""
+    rated = scores.rated
+    human = scores.per_image(rated)
+    widest = []
+    for judge in scores.scaled_judges:
         judged = scores.per_image(scores.by_judge(judge))
         gap = np.nan_to_num(np.abs(judged - human)).round(9)
-        for image in np.argsort(-gap, kind="stable")[: min(most, np.count_nonzero(gap))]:
-            about = scores.images.loc[image]
-            found.append(
-                {
-                    "judge": judge,
-                    **{key: about[key] for key in ("prompt_id", "system", "sample")},
-                    "prompt": scores.evidence.prompts.get(str(about["prompt_id"])),
-                    "judge_score": float(judged[image]),
-                    "human_score": float(human[image]),
-                    "ratings": sorted(rated.loc[rated["image"] == image, "overall"].tolist()),
-                    "rows": _widest_rows(scores, judge, int(image)),
-                }
+        number_shown = min(most, np.count_nonzero(gap))
+        for image in np.argsort(-gap, kind="stable")[:number_shown]:
+            names = scores.images.loc[image]
+            prompt_id = str(names["prompt_id"])
+            widest.append(
+                models.Disagreement(
+                    judge=judge,
+                    prompt_id=prompt_id,
+                    system=str(names["system"]),
+                    sample=str(names["sample"]),
+                    prompt=scores.evidence.prompts.get(prompt_id),
+                    judge_score=float(judged[image]),
+                    human_score=float(human[image]),
+                    ratings=sorted(rated.loc[rated["image"] == image, "overall"].tolist()),
+                    rows=_widest_rows(scores, judge, int(image)),
+                )
             )
-    return found
+    return widest

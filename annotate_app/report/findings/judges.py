@@ -1,10 +1,11 @@
-"""Does each judge agree with people?"""
+"""Agreement between each judge and people."""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from annotate_app.report.findings.common import Json, Warnings, estimate, estimates
+from annotate_app.report import models
+from annotate_app.report.findings.common import Warnings, estimate, to_correlations
 from annotate_app.report.findings.scores import Scores, floats, ints
 from annotate_app.stats.alt_test import alt_test, mean_of_others
 from annotate_app.stats.bootstrap import DETAIL_DRAWS, DRAWS, by_prompt, resample
@@ -15,103 +16,142 @@ _BINS = 10
 
 
 def trained_against(scores: Scores, judge: str, system: str) -> bool:
-    """Against this judge, its family by name, or another judge of its family."""
+    """Return whether a system was trained against a judge, its family, or a judge of its family."""
     families = scores.evidence.judge_families
-    own = {judge, families.get(judge, judge)}
+    names = {judge, families.get(judge, judge)}
     targets = scores.evidence.systems[system].trained_against
-    return any(own & {target, families.get(target)} for target in targets)
+    return any(target in names or families.get(target) in names for target in targets)
 
 
 def _correlate(
-    scores: Scores, judge: Floats, human: Floats, keep: NDArray[np.bool_] | bool, draws: int
-) -> Json:
+    scores: Scores, judge: Floats, human: Floats, draws: int, keep: NDArray[np.bool_] | bool = True
+) -> models.Correlations:
+    """Correlate a judge's and people's score of each image, on the images in `keep`."""
     both = ~np.isnan(judge) & ~np.isnan(human) & keep
     prompt = ints(scores.images, "prompt")[both]
-    found = correlations(prompt, judge[both], human[both], scores.evidence.seed, draws)
-    return {"n": int(both.sum()), **estimates(found)}
+    results = correlations(prompt, judge[both], human[both], scores.evidence.seed, draws)
+    return to_correlations(int(both.sum()), results)
 
 
-def _means(prompt: Ints, group: Ints, value: Floats, seed: int) -> list[Json | None]:
-    sums, sizes = by_prompt(prompt, group, value), by_prompt(prompt, group)
-    found = resample(lambda c: ratio(sums @ c, sizes @ c), sums.shape[1], sums.shape[0], seed)
-    return [estimate(one) for one in found]
+def _group_means(prompt: Ints, group: Ints, value: Floats, seed: int) -> list[models.Estimate]:
+    """Return the mean value of each group, with an interval from resampling prompts."""
+    sums = by_prompt(prompt, group, value)
+    sizes = by_prompt(prompt, group)
+    groups, prompts = sums.shape
+    means = []
+    for mean in resample(lambda drawn: ratio(sums @ drawn, sizes @ drawn), prompts, groups, seed):
+        assert mean is not None  # no group is empty
+        means.append(estimate(mean))
+    return means
 
 
-def _calibration(scores: Scores, judge: Floats, human: Floats, scaled: bool) -> Json | None:
-    """People's mean score in each tenth of the judge's scores."""
+def _calibration(
+    scores: Scores, judge: Floats, human: Floats, has_scale: bool
+) -> models.Calibration | None:
+    """Return people's mean score in each tenth of the judge's scores, and the judge's offset."""
     both = ~np.isnan(judge) & ~np.isnan(human)
     if both.sum() < 3:
         return None
-    prompt, judge, human = codes(ints(scores.images, "prompt")[both]), judge[both], human[both]
+    prompt = codes(ints(scores.images, "prompt")[both])
+    judge = judge[both]
+    human = human[both]
+    seed = scores.evidence.seed
     edges = np.quantile(judge, np.linspace(0, 1, min(_BINS, len(judge) // 5) + 1)[1:-1])
-    group, seed = codes(np.searchsorted(edges, judge)), scores.evidence.seed
+    group = codes(np.searchsorted(edges, judge))
     sizes = np.bincount(group)
     centres = np.bincount(group, judge) / sizes
-    return {
-        "offset": _means(prompt, 0 * group, judge - human, seed)[0] if scaled else None,
-        "mean_absolute_error": float(np.abs(judge - human).mean()) if scaled else None,
-        "bins": [
-            {"judge": float(centre), "human": mean, "n": int(size)}
-            for centre, mean, size in zip(
-                centres, _means(prompt, group, human, seed), sizes, strict=True
-            )
+    human_means = _group_means(prompt, group, human, seed)
+    offset = None
+    mean_absolute_error = None
+    if has_scale:
+        [offset] = _group_means(prompt, np.zeros_like(group), judge - human, seed)
+        mean_absolute_error = float(np.abs(judge - human).mean())
+    return models.Calibration(
+        offset=offset,
+        mean_absolute_error=mean_absolute_error,
+        bins=[
+            models.CalibrationBin(judge=float(centre), human=mean, n=int(size))
+            for centre, mean, size in zip(centres, human_means, sizes, strict=True)
         ],
-    }
+    )
 
 
-def _in_a_raters_seat(scores: Scores, rated: pd.DataFrame, judge: Floats, scaled: bool) -> Json:
-    """The judge against the others, wherever one rater can be set against them."""
-    rated = rated[~np.isnan(judge[ints(rated, "image")])]
-    image, value = ints(rated, "image"), floats(rated, "overall")
-    others = mean_of_others(image, value)
+def _against_others(ratings: pd.DataFrame, judge: Floats, seed: int) -> models.Correlations:
+    """Put the judge in the place of each rating, and correlate it with the image's other ratings."""
+    image = ints(ratings, "image")
+    others = mean_of_others(image, floats(ratings, "overall"))
     shared = ~np.isnan(others)
-    prompt, seed = ints(rated, "prompt")[shared], scores.evidence.seed
-    found = correlations(prompt, judge[image][shared], others[shared], seed, DETAIL_DRAWS)
-    test = alt_test(image, ints(rated, "who"), value, judge[image]) if scaled else None
-    return {
-        "against_others": {"n": int(shared.sum()), **estimates(found)},
-        "alt_test": test
-        and {
-            "raters": test.raters,
-            "advantage_probability": test.advantage_probability,
-            "winning_rate": test.winning_rate,
-            "passes": {kind: rate >= 0.5 for kind, rate in test.winning_rate.items()},
-        },
-    }
+    prompt = ints(ratings, "prompt")[shared]
+    results = correlations(prompt, judge[image][shared], others[shared], seed, DETAIL_DRAWS)
+    return to_correlations(int(shared.sum()), results)
 
 
-def judges(scores: Scores, warnings: Warnings) -> Json:
-    rated = scores.independent[scores.independent["overall"].notna()]
-    human, with_copies = scores.per_image(rated), scores.per_image(scores.people)
+def _alt_test(ratings: pd.DataFrame, judge: Floats) -> models.AltTest | None:
+    """Test whether the judge could replace a rater. Return None if no rater has enough images."""
+    image = ints(ratings, "image")
+    test = alt_test(image, ints(ratings, "who"), floats(ratings, "overall"), judge[image])
+    if test is None:
+        return None
+    return models.AltTest(
+        raters=test.raters,
+        advantage_probability=test.advantage_probability,
+        winning_rate=test.winning_rate,
+        passes={kind: rate >= 0.5 for kind, rate in test.winning_rate.items()},
+    )
+
+
+def _by_system(scores: Scores, judge: Floats) -> dict[str, models.Correlations]:
+    """Correlate a judge with people within each system's images."""
+    human = scores.per_image(scores.people)  # with the copies, since each system needs its own
     column = ints(scores.images, "column")
-    found = {}
-    for name, scaled in scores.judges.items():
-        own = scores.by_judge(name)
-        judge = scores.per_image(own)
-        by_system = {
-            system: _correlate(scores, judge, with_copies, column == index, DETAIL_DRAWS)
-            for index, system in enumerate(scores.systems)
-        }
-        by_component = {
-            part: _correlate(
-                scores, scores.per_image(own, m), scores.per_image(rated, m), True, DETAIL_DRAWS
-            )
-            for part, m in scores.components.items()
-        }
-        found[name] = {
-            **_correlate(scores, judge, human, True, DRAWS),
-            "has_scale": scaled,
-            "family": scores.evidence.judge_families.get(name),
-            "trained_against_by": [s for s in scores.systems if trained_against(scores, name, s)],
-            "by_system": {key: one for key, one in by_system.items() if one["n"]},
-            "by_component": {key: one for key, one in by_component.items() if one["n"]},
-            "calibration": _calibration(scores, judge, human, scaled),
-            **_in_a_raters_seat(scores, rated, judge, scaled),
-        }
-        if not rated.empty and found[name]["spearman"] is None:
+    by_system = {
+        system: _correlate(scores, judge, human, DETAIL_DRAWS, keep=column == index)
+        for index, system in enumerate(scores.systems)
+    }
+    return {system: result for system, result in by_system.items() if result.n}
+
+
+def _by_component(scores: Scores, judge_name: str) -> dict[str, models.Correlations]:
+    """Correlate a judge with people on each component that both scored."""
+    by_component = {}
+    for component, measure in scores.components.items():
+        judge = scores.per_image(scores.by_judge(judge_name), measure)
+        human = scores.per_image(scores.rated, measure)
+        result = _correlate(scores, judge, human, DETAIL_DRAWS)
+        if result.n:
+            by_component[component] = result
+    return by_component
+
+
+def judges(scores: Scores, warnings: Warnings) -> dict[str, models.Judge]:
+    """Measure how well each judge agrees with people on single images."""
+    rated = scores.rated
+    human = scores.per_image(rated)
+    entries = {}
+    for name, has_scale in scores.judges.items():
+        judge = scores.per_image(scores.by_judge(name))
+        pooled = _correlate(scores, judge, human, DRAWS)
+        also_judged = rated[~np.isnan(judge[ints(rated, "image")])]
+        entries[name] = models.Judge(
+            n=pooled.n,
+            spearman=pooled.spearman,
+            kendall=pooled.kendall,
+            pearson=pooled.pearson,
+            has_scale=has_scale,
+            family=scores.evidence.judge_families.get(name),
+            trained_against_by=[
+                system for system in scores.systems if trained_against(scores, name, system)
+            ],
+            by_system=_by_system(scores, judge),
+            by_component=_by_component(scores, name),
+            calibration=_calibration(scores, judge, human, has_scale),
+            against_others=_against_others(also_judged, judge, scores.evidence.seed),
+            alt_test=_alt_test(also_judged, judge) if has_scale else None,
+        )
+        if not rated.empty and pooled.spearman is None:
             warnings.add(
                 "A correlation with people needs three images that both scored, and scores "
                 "that vary.",
                 f"judge {name}",
             )
-    return found
+    return entries

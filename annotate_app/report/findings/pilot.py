@@ -15,12 +15,13 @@ from annotate_app.stats.estimate import Floats, is_constant
 from annotate_app.stats.ppi import helper_correlation
 
 MIN_PILOT = 10  # rated prompts
-ASSUMED_SD, ASSUMED_R = 20.0, 0.5
+ASSUMED_SD = 20.0
+ASSUMED_R = 0.5
 
 
 @dataclass(frozen=True)
 class Spread:
-    """Of a per-prompt quantity: its standard deviation, and its correlation with the judge's gain."""
+    """A quantity's standard deviation over prompts, and its correlation with the judge's gain."""
 
     sd: float
     r: float
@@ -28,42 +29,59 @@ class Spread:
 
 @dataclass(frozen=True)
 class Pilot:
+    """The spreads of people's gain and of inflation, measured or assumed."""
+
     gain: Spread
     inflation: Spread | None  # None with no judge to inflate anything
     rated: int  # prompts behind the figures; 0 where they are assumed
-    sd_from_judge: bool = False
+    sd_from_judge: bool = False  # whether the judge's spread stands in for people's
 
 
-def _mean_spread(pairs: Sequence[tuple[Gains, Floats]]) -> Spread:
-    sd = fmean(float(np.nanvar(z, ddof=1)) for _, z in pairs) ** 0.5
-    rs = [0 if gains.x is None else helper_correlation(gains.x, z) or 0 for gains, z in pairs]
-    return Spread(sd, fmean(r**2 for r in rs) ** 0.5)
+def _mean_spread(quantities: Sequence[tuple[Gains, Floats]]) -> Spread:
+    """Average a quantity's spread over contrasts, given each one's gains and per-prompt values."""
+    variances = []
+    squared_correlations = []
+    for gains, values in quantities:
+        variances.append(float(np.nanvar(values, ddof=1)))
+        r = None if gains.x is None else helper_correlation(gains.x, values)
+        squared_correlations.append(0 if r is None else r**2)
+    return Spread(fmean(variances) ** 0.5, fmean(squared_correlations) ** 0.5)
+
+
+def _is_usable(values: Floats) -> bool:
+    """Return whether enough prompts have a value, and the values vary."""
+    known = values[~np.isnan(values)]
+    return len(known) >= MIN_PILOT and not is_constant(known)
 
 
 def pilot(evidence: Evidence, contrasts: Sequence[Pair]) -> Pilot:
-    """Averaged over the contrasts, from every rating so far. No gain is revealed."""
+    """Estimate the spreads from every rating so far, averaged over the contrasts.
+
+    The result reveals no gain. With too few ratings, it rests on the judge or on assumed values.
+    """
     scores = Scores(evidence)
-    judge = next((name for name, scaled in scores.judges.items() if scaled), None)
-    panel, found = Sample(scores, Look()).overall, []
+    judge = next(iter(scores.scaled_judges), None)
+    panel = Sample(scores, Look()).overall
+    all_gains = []
     for pair in contrasts:
-        x, paired = differences(panel, judge, *map(scores.systems.index, pair))
-        found.append(Gains.of(x, paired.y, scaled=True))
-    piloted = [g for g in found if g.rated >= MIN_PILOT and not is_constant(g.y[~np.isnan(g.y)])]
+        earlier = scores.systems.index(pair.earlier)
+        later = scores.systems.index(pair.later)
+        x, paired = differences(panel, judge, earlier, later)
+        all_gains.append(Gains.of(x, paired.y, scaled=True))
+    piloted = [gains for gains in all_gains if _is_usable(gains.y)]
     if piloted:
-        inflations = [(g, g.x - g.y) for g in piloted if g.x is not None]
+        inflations = [(gains, gains.x - gains.y) for gains in piloted if gains.x is not None]
         return Pilot(
-            _mean_spread([(g, g.y) for g in piloted]),
-            _mean_spread(inflations) if inflations else None,
-            min(g.rated for g in piloted),
+            gain=_mean_spread([(gains, gains.y) for gains in piloted]),
+            inflation=_mean_spread(inflations) if inflations else None,
+            rated=min(gains.rated for gains in piloted),
         )
     if judge is None:
-        return Pilot(Spread(ASSUMED_SD, 0), None, 0)
+        return Pilot(gain=Spread(ASSUMED_SD, 0), inflation=None, rated=0)
     judged = [
-        (g, g.x)
-        for g in found
-        if g.x is not None and len(g.x) >= MIN_PILOT and not is_constant(g.x)
+        (gains, gains.x) for gains in all_gains if gains.x is not None and _is_usable(gains.x)
     ]
     sd = _mean_spread(judged).sd if judged else ASSUMED_SD
     # With equal spreads, these follow for the difference of the two gains.
     inflation = Spread(sd * (2 * (1 - ASSUMED_R)) ** 0.5, ((1 - ASSUMED_R) / 2) ** 0.5)
-    return Pilot(Spread(sd, ASSUMED_R), inflation, 0, bool(judged))
+    return Pilot(Spread(sd, ASSUMED_R), inflation, rated=0, sd_from_judge=bool(judged))

@@ -5,14 +5,15 @@ import pandas as pd
 from scipy.special import bdtr
 
 from annotate_app.evidence import Evidence, RaterFacts, pseudonym
-from annotate_app.report.findings.common import Json, Warnings, estimate
+from annotate_app.report import models
+from annotate_app.report.findings.common import Warnings, estimate
 from annotate_app.report.findings.scores import Scores, floats, ints
 from annotate_app.stats.alt_test import mean_of_others
 from annotate_app.stats.estimate import plain_mean
 from annotate_app.stats.outlying_raters import MIN_IMAGES, out_of_step
 from annotate_app.stats.ppi import helper_correlation
 
-ALARMS = {
+ALARMS: dict[models.Alarm, str] = {
     "out_of_step": "agrees with the others far less than they agree among themselves",
     "straight_lining": "gives every row the same score far more often than the others",
     "fast": "takes under a third of the others' time per image",
@@ -23,19 +24,30 @@ _CONSISTENT = 0.6  # share of repeated rows that should be close to the first an
 
 
 def panel_of(evidence: Evidence) -> dict[str, RaterFacts]:
-    """From tables alone, raters are numbered by their first rating."""
+    """Return the facts about each rater, by name.
+
+    With no study to give them pseudonyms, raters are numbered in the order of their first rating.
+    """
+    if evidence.raters:
+        return dict(evidence.raters)
     people = evidence.rows[evidence.rows["kind"] == "human"]
     simulated = people.groupby("rater", sort=False)["simulated"].any()
-    return dict(evidence.raters) or {
-        str(name): RaterFacts(pseudonym(number, flag), flag)
-        for number, (name, flag) in enumerate(simulated.items(), 1)
+    return {
+        str(name): RaterFacts(pseudonym(number, is_simulated), is_simulated)
+        for number, (name, is_simulated) in enumerate(simulated.items(), 1)
     }
 
 
 def _ratings(scores: Scores) -> pd.DataFrame:
-    rated = scores.independent[scores.independent["overall"].notna()]
+    """Return people's ratings with two more columns.
+
+    `others` is the mean of the image's other ratings. `straight` is 1 if every row has the same
+    score and 0 if not, and is missing with fewer than three rows.
+    """
+    rated = scores.rated
     rows = scores.answers.groupby("rating")["score"].agg(["count", "min", "max"])
-    straight = (1.0 * (rows["min"] == rows["max"]))[rows["count"] >= 3]
+    rows = rows[rows["count"] >= 3]
+    straight = (rows["min"] == rows["max"]).astype(float)
     return rated.assign(
         others=mean_of_others(ints(rated, "image"), floats(rated, "overall")),
         straight=rated["rating"].map(straight),
@@ -46,50 +58,76 @@ def _median(values: "pd.Series[float]") -> float:
     return float(values.median()) if values.notna().any() else np.nan
 
 
-def _one(own: pd.DataFrame, rest: pd.DataFrame, facts: RaterFacts, pass_mark: float) -> Json:
-    lead = (own["overall"] - own["others"]).groupby(own["prompt"]).mean()
-    straight, seconds = own["straight"].mean(), _median(own["seconds"])
-    marks = {"gold": pass_mark, "repeat": _CONSISTENT}
-    alarms = {
-        "straight_lining": own["straight"].count() >= MIN_IMAGES
-        and straight >= 0.8
-        and not rest["straight"].mean() > straight / 2,
-        "fast": own["seconds"].count() >= MIN_IMAGES and seconds < _median(rest["seconds"]) / 3,
-        **{
-            use: bdtr(*facts.checks[use], mark) < 0.001
-            for use, mark in marks.items()
-            if use in facts.checks
-        },
-    }
-    return {
-        "name": facts.pseudonym,
-        "simulated": facts.simulated,
-        "exclusion": facts.exclusion,
-        "images": len(own),
-        "mean": own["overall"].mean(),
-        "leniency": estimate(plain_mean(lead.to_numpy(dtype=float))),
-        "with_others": helper_correlation(floats(own, "overall"), floats(own, "others")),
-        "seconds": seconds,
-        "straight_lining": straight,
-        "checks": {
-            use: {"share": hits / rows, "rows": rows} for use, (hits, rows) in facts.checks.items()
-        },
-        "alarms": [name for name, holds in alarms.items() if holds],
-    }
+def _is_straight_lining(ratings: pd.DataFrame, rest: pd.DataFrame) -> bool:
+    """Return whether a rater mostly gives every row one score, and twice as often as the rest."""
+    share = ratings["straight"].mean()
+    rest_do_too = rest["straight"].mean() > share / 2  # false if the rest have no such ratings
+    return ratings["straight"].count() >= MIN_IMAGES and share >= 0.8 and not rest_do_too
 
 
-def raters(scores: Scores, warnings: Warnings) -> list[Json]:
-    """`scores` must hold the excluded raters too."""
+def _is_fast(ratings: pd.DataFrame, rest: pd.DataFrame) -> bool:
+    """Return whether a rater takes under a third of the time that the rest take."""
+    if ratings["seconds"].count() < MIN_IMAGES:
+        return False
+    return _median(ratings["seconds"]) < _median(rest["seconds"]) / 3
+
+
+def _fails_check(facts: RaterFacts, check: str, pass_mark: float) -> bool:
+    """Return whether a rater is further below a check's pass mark than chance would explain."""
+    if check not in facts.checks:
+        return False
+    close_rows, rows = facts.checks[check]
+    return bool(bdtr(close_rows, rows, pass_mark) < 0.001)
+
+
+def _describe(ratings: pd.DataFrame, facts: RaterFacts, alarms: list[models.Alarm]) -> models.Rater:
+    """Sum up one rater's habits from their ratings."""
+    lead_over_others = (ratings["overall"] - ratings["others"]).groupby(ratings["prompt"]).mean()
+    return models.Rater(
+        name=facts.pseudonym,
+        simulated=facts.simulated,
+        exclusion=facts.exclusion,
+        images=len(ratings),
+        mean=ratings["overall"].mean(),
+        leniency=estimate(plain_mean(lead_over_others.to_numpy(dtype=float))),
+        with_others=helper_correlation(floats(ratings, "overall"), floats(ratings, "others")),
+        seconds=_median(ratings["seconds"]),
+        straight_lining=ratings["straight"].mean(),
+        checks={
+            check: models.QualityCheck(share=close_rows / rows, rows=rows)
+            for check, (close_rows, rows) in facts.checks.items()
+        },
+        alarms=alarms,
+    )
+
+
+def raters(scores: Scores, warnings: Warnings) -> list[models.Rater]:
+    """Describe each rater and raise their alarms. `scores` must hold the excluded raters too."""
     rated = _ratings(scores)
-    apart = out_of_step(ints(rated, "image"), ints(rated, "who"), floats(rated, "overall"))
-    rated, found = rated[["rater", "who", "prompt", "overall", "others", "straight", "seconds"]], []
+    outliers = out_of_step(ints(rated, "image"), ints(rated, "who"), floats(rated, "overall"))
+    rated = rated[["rater", "who", "prompt", "overall", "others", "straight", "seconds"]]
+    entries = []
     for name, facts in panel_of(scores.evidence).items():
-        theirs = (rated["rater"] == name).to_numpy()
-        one = _one(rated[theirs], rated[~theirs], facts, scores.evidence.pass_mark)
-        one["alarms"] = ["out_of_step"] * bool(rated.loc[theirs, "who"].isin(apart).any()) + one[
-            "alarms"
-        ]
-        if one["alarms"] and not facts.exclusion:
-            warnings.add(f"{facts.pseudonym} {'; '.join(ALARMS[key] for key in one['alarms'])}.")
-        found.append(one)
-    return found
+        is_theirs = (rated["rater"] == name).to_numpy()
+        ratings = rated[is_theirs]
+        rest = rated[~is_theirs]
+        tests: dict[models.Alarm, bool] = {
+            "out_of_step": bool(ratings["who"].isin(outliers).any()),
+            "straight_lining": _is_straight_lining(ratings, rest),
+            "fast": _is_fast(ratings, rest),
+            "gold": _fails_check(facts, "gold", scores.evidence.pass_mark),
+            "repeat": _fails_check(facts, "repeat", _CONSISTENT),
+        }
+        alarms = [alarm for alarm, holds in tests.items() if holds]
+        if alarms and not facts.exclusion:
+            warnings.add(f"{facts.pseudonym} {'; '.join(ALARMS[alarm] for alarm in alarms)}.")
+        entries.append(_describe(ratings, facts, alarms))
+    return entries
+
+
+def adjudication(evidence: Evidence) -> models.Adjudication | None:
+    """Return how many disputes the owner settled, or None for a report from tables alone."""
+    settled = evidence.adjudication
+    if settled is None:
+        return None
+    return models.Adjudication(rows=settled["rows"], flags=settled["flags"])

@@ -15,26 +15,33 @@ MAX_COMPONENTS = 20  # broken down, when no protocol names them
 
 
 def ints(frame: pd.DataFrame, column: str) -> Ints:
+    """Return a column as an array of integers."""
     return frame[column].to_numpy(dtype=np.intp)
 
 
 def floats(frame: pd.DataFrame, column: str) -> Floats:
+    """Return a column as an array of floats."""
     return frame[column].to_numpy(dtype=float)
 
 
 def group_ids(frame: pd.DataFrame, *columns: str) -> Ints:
-    """A number for each combination, counted in order of first appearance."""
+    """Number each combination of the columns' values, in order of first appearance."""
     return np.asarray(frame.groupby(list(columns), sort=False).ngroup(), dtype=np.intp)
 
 
 class Scores:
-    """`ratings` has one line per rater or judge, image and block; `rows` has their answers.
+    """The scores of judges and people on 0-100, as tables with numbered prompts and images.
+
+    `ratings` has one line per rater or judge, image and block, and `rows` has their answers.
+    Both number the `prompt`, the system (`column`), the `image`, the scorer (`who`) and the
+    `rating`.
 
     A measure is an array with one value per rating: the overall score, or one component's.
     """
 
     def __init__(self, evidence: Evidence) -> None:
-        self.evidence, self.protocol = evidence, evidence.protocol
+        self.evidence = evidence
+        self.protocol = evidence.protocol
         self.systems = list(evidence.systems)
         rows = evidence.rows[evidence.rows["flag"] == ""].reset_index(drop=True)
         prompt, prompts = pd.factorize(rows["prompt_id"], sort=True)
@@ -57,25 +64,31 @@ class Scores:
         self.judges: dict[str, bool] = dict(
             zip(judged["rater"], judged["scale_low"].notna(), strict=True)
         )
+        self.scaled_judges = [name for name, has_scale in self.judges.items() if has_scale]
 
     def _points(self, rows: pd.DataFrame) -> "pd.Series[float]":
-        """A judge with no fixed scale keeps its own units."""
-        low, high = rows["scale_low"], rows["scale_high"]
+        """Map each row's score to 0-100. A judge with no fixed scale keeps its own units."""
+        low = rows["scale_low"]
+        high = rows["scale_high"]
         points = (100 * (rows["score"] - low) / (high - low)).fillna(rows["score"])
-        for name, part in self.protocol.components.items() if self.protocol else ():
-            if self.protocol and part.if_not_applicable is not None:
-                scale = self.protocol.scale
+        if self.protocol is None:
+            return points
+        scale = self.protocol.scale
+        for name, component in self.protocol.components.items():
+            stand_in = component.if_not_applicable
+            if stand_in is not None:
                 absent = (rows["component"] == name) & (rows["state"] == NOT_APPLICABLE)
-                points[absent] = (
-                    100 * (part.if_not_applicable - scale.low) / (scale.high - scale.low)
-                )
+                points[absent] = 100 * (stand_in - scale.low) / (scale.high - scale.low)
         return points
 
     def _mean_per_rating(self, rows: pd.DataFrame) -> Floats:
         return group_moments(ints(rows, "rating"), floats(rows, "points"), len(self.ratings))[1]
 
     def overall(self, rows: pd.DataFrame, weights: dict[str, float] | None = None) -> Floats:
-        """The weighted mean of the components that apply, unless the image was scored whole."""
+        """Return each rating's overall score: the weighted mean of the components that apply.
+
+        An image that was scored as a whole keeps that score. `weights` replace the protocol's.
+        """
         whole = rows["component"] == OVERALL
         parts = rows[~whole].groupby(["rating", "component"], as_index=False)[["points"]].mean()
         parts = parts.dropna()
@@ -84,7 +97,8 @@ class Scores:
         weight: Floats = np.ones(len(parts))
         if weights is not None:
             weight = np.asarray(parts["component"].map(weights).fillna(0), dtype=float)
-        rating, size = ints(parts, "rating"), len(self.ratings)
+        rating = ints(parts, "rating")
+        size = len(self.ratings)
         formula = ratio(
             np.bincount(rating, weight * floats(parts, "points"), size),
             np.bincount(rating, weight, size),
@@ -94,20 +108,23 @@ class Scores:
 
     @cached_property
     def components(self) -> dict[str, Floats]:
-        """Each component's measure. There are none where every image was only scored whole."""
+        """Return each component's measure. There are none if images were only scored whole."""
         rows = self.rows.loc[self.rows["points"].notna(), ["component", "rating", "points"]]
-        found = {str(name): part for name, part in rows.groupby("component", sort=False)}
-        largest = sorted(found, key=lambda name: -len(found[name]))[:MAX_COMPONENTS]
+        by_component = {str(name): part for name, part in rows.groupby("component", sort=False)}
+        largest = sorted(by_component, key=lambda name: -len(by_component[name]))[:MAX_COMPONENTS]
         names = self.protocol.components if self.protocol else sorted(largest)
         return {
-            name: self._mean_per_rating(found[name]).round(9)
+            name: self._mean_per_rating(by_component[name]).round(9)
             for name in names
-            if name in found and name != OVERALL
+            if name in by_component and name != OVERALL
         }
 
     @cached_property
     def without_unsure_rows(self) -> Floats | None:
-        """The overall score, for judges too, on the rows that every rater of the image could tell."""
+        """Return the overall scores without the rows on which any rater could not tell.
+
+        Judges lose those rows too. Return None if no rater answered "can't tell".
+        """
         rows = self.rows
         unsure = (rows["human"] & (rows["state"] == CANT_TELL)).to_numpy()
         if not unsure.any():
@@ -117,66 +134,91 @@ class Scores:
 
     @cached_property
     def people(self) -> pd.DataFrame:
-        """Each rater's latest rating of each image."""
+        """Return each rater's latest rating of each image."""
         return self.ratings[self.ratings["human"]].drop_duplicates(["who", "image"], keep="last")
 
     @cached_property
     def independent(self) -> pd.DataFrame:
-        """`people` without the copies that stand for identical images."""
-        own = self.ratings[self.ratings["human"] & ~self.ratings["copy"]]
-        return own.drop_duplicates(["who", "image"], keep="last")
+        """Return `people` without the copies that stand for identical images."""
+        originals = self.ratings[self.ratings["human"] & ~self.ratings["copy"]]
+        return originals.drop_duplicates(["who", "image"], keep="last")
+
+    @cached_property
+    def rated(self) -> pd.DataFrame:
+        """Return the independent ratings that have an overall score."""
+        return self.independent[self.independent["overall"].notna()]
 
     @cached_property
     def answers(self) -> pd.DataFrame:
-        """The scored rows of the independent ratings."""
+        """Return the scored rows of the independent ratings."""
         rows = self.rows
         return rows[rows["rating"].isin(self.independent["rating"]) & (rows["state"] == SCORED)]
 
     @cached_property
     def images(self) -> pd.DataFrame:
-        """One line per image, indexed by its number."""
+        """Return a table with one line per image, indexed by its number."""
         return self.ratings.drop_duplicates("image").set_index("image").sort_index()
 
     @cached_property
     def _by_judge(self) -> dict[str, pd.DataFrame]:
         judged = self.ratings[~self.ratings["human"]]
-        return {str(name): own for name, own in judged.groupby("rater")}
+        return {str(name): ratings for name, ratings in judged.groupby("rater")}
 
     def by_judge(self, name: str) -> pd.DataFrame:
+        """Return the ratings of one judge."""
         return self._by_judge[name]
 
     def unshared_components(self, judge: str) -> list[str]:
-        """Weighted components that one side scores on most images, and the other was not asked.
+        """Return the weighted components that only the judge, or only the raters, were asked.
 
-        "Not applicable" and "can't tell" are answers to the same question, so they count as asked.
+        The side that was asked must have scored the component on most images. "Not applicable"
+        and "can't tell" are answers to the same question, so they count as asked.
         """
-        sides = self.by_judge(judge), self.independent
-        both = ~np.isnan(self.per_image(sides[0]) + self.per_image(sides[1]))
-        shares = {
-            name: [float((~np.isnan(self.per_image(side, measure)[both])).mean()) for side in sides]
-            for name, measure in self.components.items()
-            if both.any() and (not self.protocol or self.protocol.components[name].weight)
-        }
-        if not all(any(side) for side in zip(*shares.values(), strict=True)):
-            return []  # one side scored the images whole
-        lopsided = [name for name, pair in shares.items() if min(pair) == 0 and max(pair) > 0.5]
-        return [
-            name
-            for name in lopsided
-            if not self._was_answered(name, sides[shares[name].index(0)], both)
-        ]
+        judge_ratings = self.by_judge(judge)
+        both = ~np.isnan(self.per_image(judge_ratings) + self.per_image(self.independent))
+        if not both.any():
+            return []
 
-    def _was_answered(self, component: str, ratings: pd.DataFrame, on: NDArray[np.bool_]) -> bool:
+        def share_scored(ratings: pd.DataFrame, measure: Floats) -> float:
+            return float((~np.isnan(self.per_image(ratings, measure)[both])).mean())
+
+        judge_shares = {}
+        human_shares = {}
+        for name, measure in self.components.items():
+            if not self.protocol or self.protocol.components[name].weight:
+                judge_shares[name] = share_scored(judge_ratings, measure)
+                human_shares[name] = share_scored(self.independent, measure)
+        if not any(judge_shares.values()) or not any(human_shares.values()):
+            return []  # one side scored the images whole
+        unshared = []
+        for name in judge_shares:
+            if judge_shares[name] == 0 and human_shares[name] > 0.5:
+                side_without_scores = judge_ratings
+            elif human_shares[name] == 0 and judge_shares[name] > 0.5:
+                side_without_scores = self.independent
+            else:
+                continue
+            if not self._was_answered(name, side_without_scores, both):
+                unshared.append(name)
+        return unshared
+
+    def _was_answered(
+        self, component: str, ratings: pd.DataFrame, images: NDArray[np.bool_]
+    ) -> bool:
+        """Return whether `ratings` hold any answer on a component, for the marked images."""
         rows = self.rows[(self.rows["component"] == component) & (self.rows["state"] != NOT_SCORED)]
-        return bool((rows["rating"].isin(ratings["rating"]) & on[ints(rows, "image")]).any())
+        return bool((rows["rating"].isin(ratings["rating"]) & images[ints(rows, "image")]).any())
 
     def per_image(self, ratings: pd.DataFrame, measure: Floats | None = None) -> Floats:
-        """The mean of some ratings for each image, by default of their overall score."""
+        """Return each image's mean over some ratings, of `measure` or else the overall score."""
         values = floats(ratings, "overall") if measure is None else measure[ints(ratings, "rating")]
         return group_moments(ints(ratings, "image"), values, len(self.images))[1]
 
     def matrix(self, per_image: Floats) -> Floats:
-        """Prompt x system, with a prompt's several samples averaged."""
+        """Arrange images' values with a row per prompt and a column per system.
+
+        Several samples of one prompt and system are averaged.
+        """
         shape = len(self.prompts), len(self.systems)
         cell = ints(self.images, "prompt") * shape[1] + ints(self.images, "column")
         return group_moments(cell, per_image, shape[0] * shape[1])[1].reshape(shape)

@@ -4,58 +4,84 @@ import numpy as np
 import pandas as pd
 
 from annotate_app.protocol import OverGroups
+from annotate_app.report import models
 from annotate_app.report.findings.aggregates import over_groups
-from annotate_app.report.findings.common import Json, estimate
 from annotate_app.report.findings.scores import Scores
 from annotate_app.stats.estimate import Floats, plain_mean
 
 
 def _column_means(matrix: Floats) -> list[float | None]:
-    return [mean.value if (mean := plain_mean(column)) else None for column in matrix.T]
+    """Return the mean of each column's known values, or None for a column with none."""
+    means = [plain_mean(column) for column in matrix.T]
+    return [mean.value if mean else None for mean in means]
 
 
-def _summaries(scores: Scores, ratings: pd.DataFrame) -> list[Json | None]:
-    """One per system: the mean over prompts, its components, and the protocol's aggregates."""
+def _system_scores(scores: Scores, ratings: pd.DataFrame) -> list[models.SystemScore | None]:
+    """Score each system from some ratings: the mean over prompts, components and aggregates."""
 
     def matrix(measure: Floats | None = None) -> Floats:
         return scores.matrix(scores.per_image(ratings, measure))
 
-    parts = {name: _column_means(matrix(measure)) for name, measure in scores.components.items()}
+    # Each list in these three dictionaries has one entry per system.
+    components = {
+        name: _column_means(matrix(measure)) for name, measure in scores.components.items()
+    }
     aggregates: dict[str, list[float | None]] = {}
-    groups: dict[str, list[Json]] = {}
-    for name, rule in scores.protocol.aggregates.items() if scores.protocol else ():
+    grouped: dict[str, list[models.MeanOfGroups]] = {}
+    rules = scores.protocol.aggregates if scores.protocol else {}
+    for name, rule in rules.items():
         if isinstance(rule, OverGroups):
-            groups[name] = over_groups(scores, ratings, rule)
-            aggregates[name] = [found["value"] for found in groups[name]]
-        elif not parts:
+            grouped[name] = over_groups(scores, ratings, rule)
+            aggregates[name] = [aggregate.value for aggregate in grouped[name]]
+        elif not components:
             continue
         elif rule == "mean_over_images":
-            own = scores.rows[scores.rows["rating"].isin(ratings["rating"])]
-            equal = dict.fromkeys(parts, 1.0)
-            aggregates[name] = _column_means(matrix(scores.overall(own, equal)))
+            rows = scores.rows[scores.rows["rating"].isin(ratings["rating"])]
+            equal_weights = dict.fromkeys(components, 1.0)
+            aggregates[name] = _column_means(matrix(scores.overall(rows, equal_weights)))
         else:
-            aggregates[name] = _column_means(np.array(list(parts.values()), dtype=float))
+            aggregates[name] = _column_means(np.array(list(components.values()), dtype=float))
 
-    summaries: list[Json | None] = []
+    system_scores: list[models.SystemScore | None] = []
     for index, column in enumerate(matrix().T):
-        if summary := estimate(plain_mean(column)):
-            summary["n"] = int((~np.isnan(column)).sum())
-            summary["components"] = {name: means[index] for name, means in parts.items()}
-            summary["aggregates"] = {name: means[index] for name, means in aggregates.items()}
-            summary["grouped"] = {name: found[index] for name, found in groups.items()}
-        summaries.append(summary)
-    return summaries
+        mean = plain_mean(column)
+        if mean is None:
+            system_scores.append(None)
+            continue
+        interval = mean.interval()
+        system_scores.append(
+            models.SystemScore(
+                value=interval.value,
+                low=interval.low,
+                high=interval.high,
+                n=int((~np.isnan(column)).sum()),
+                components={name: means[index] for name, means in components.items()},
+                aggregates={name: means[index] for name, means in aggregates.items()},
+                grouped={name: means[index] for name, means in grouped.items()},
+            )
+        )
+    return system_scores
 
 
-def systems(scores: Scores) -> list[Json]:
-    by_judge = {name: _summaries(scores, scores.by_judge(name)) for name in scores.judges}
-    by_people = _summaries(scores, scores.people)
-    return [
-        {
-            "name": name,
-            **settings.model_dump(),
-            "judges": {judge: own[index] for judge, own in by_judge.items() if own[index]},
-            "human": by_people[index],
-        }
-        for index, (name, settings) in enumerate(scores.evidence.systems.items())
-    ]
+def systems(scores: Scores) -> list[models.System]:
+    """Return each system with its description and its scores."""
+    by_judge = {name: _system_scores(scores, scores.by_judge(name)) for name in scores.judges}
+    by_people = _system_scores(scores, scores.people)
+    entries = []
+    for index, (name, settings) in enumerate(scores.evidence.systems.items()):
+        judge_scores = {}
+        for judge, system_scores in by_judge.items():
+            if score := system_scores[index]:
+                judge_scores[judge] = score
+        entries.append(
+            models.System(
+                name=name,
+                generator=settings.generator,
+                phase=settings.phase,
+                search=settings.search,
+                trained_against=settings.trained_against,
+                judges=judge_scores,
+                human=by_people[index],
+            )
+        )
+    return entries

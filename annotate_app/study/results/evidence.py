@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from itertools import chain
+from typing import cast, get_args
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -29,7 +30,7 @@ from annotate_app.db.models import (
     System,
 )
 from annotate_app.errors import AnnotateError, count, listing
-from annotate_app.evidence import Evidence, Look
+from annotate_app.evidence import Evidence, Look, LookFacts, PlanEvent, PlanEventKind, PlanFacts
 from annotate_app.records import ImageKey
 from annotate_app.study.decisions import checklist_edits
 from annotate_app.study.folder import StudyFolder
@@ -50,33 +51,50 @@ from annotate_app.study.storage import image_files
 _THUMBNAIL = 360  # pixels
 
 
-def _look(
+def _current_look(
     study: StudyFolder,
     wave: Wave,
     slots: list[progress.SlotProgress],
     blocks_of: dict[int, list[int]],
     closed: bool,
 ) -> Look:
+    """Return the latest look that a wave has reached, with the blocks that it may use.
+
+    Before the first look, it holds every finished block. Closing a plan takes its last look.
+    """
     reached = wave.looks if closed else progress.looks_reached(wave, slots)
-    used = slots[: reached[-1].prompts] if reached else slots
-    blocks = (progress.sitting_of(study.uid, b) for slot in used for b in blocks_of[slot.id])
-    past_plan = wave.exploratory_from is not None and len(reached) >= wave.exploratory_from
-    early = closed and not all(slot.settled for slot in slots)
-    finished = sum(bool(slot.finished) for slot in used)
+    if reached:
+        used = slots[: reached[-1].prompts]
+        beyond_look = slots[len(used) :]
+        prompts = len(used)
+    else:
+        used = slots
+        beyond_look = slots
+        prompts = wave.looks[0].prompts
+    closed_early = closed and not all(slot.settled for slot in slots)
+    if closed_early:
+        prompts = len([slot for slot in used if slot.finished])
+    blocks: set[str] = set()
+    for slot in used:
+        blocks.update(progress.sitting_of(study.uid, block_id) for block_id in blocks_of[slot.id])
+    exploratory = wave.exploratory_from is not None and len(reached) >= wave.exploratory_from
     return Look(
-        closed=early,
-        overtaken=any(slot.finished for slot in slots[len(used) if reached else 0 :]),
+        closed=closed_early,
+        overtaken=any(slot.finished for slot in beyond_look),
         alpha=reached[-1].alpha if reached else Look.alpha,
         blocks=frozenset(blocks),
         number=len(reached),
         planned=len(wave.looks),
-        prompts=finished if early else len(used) if reached else wave.looks[0].prompts,
-        exploratory=wave.exploratory if past_plan else "",
+        prompts=prompts,
+        exploratory=wave.exploratory if exploratory else "",
     )
 
 
 def _arrived_later(session: Session, wave: Wave) -> dict[str, set[str]]:
-    """By system, the prompts whose images came after the draw, and so had no chance in it."""
+    """Return, by system, the prompts whose images were imported after the sample was drawn.
+
+    Those prompts had no chance of being in the sample.
+    """
     query = select(System.name, Prompt.key).select_from(Image).join(System).join(Prompt)
     query = query.group_by(System.id, Prompt.id).having(func.min(Image.id) > wave.newest_image)
     later: dict[str, set[str]] = defaultdict(set)
@@ -86,18 +104,34 @@ def _arrived_later(session: Session, wave: Wave) -> dict[str, set[str]]:
 
 
 def _shows_retrievals(session: Session, plan: Plan) -> bool:
+    """Return whether the plan shows raters any reference that a system retrieved."""
     retrieved = set(session.scalars(select(Reference.id).where(Reference.system_id.is_not(None))))
     shown = session.scalars(select(Slot.reference_ids).filter_by(plan_id=plan.id))
     return any(retrieved.intersection(ids) for ids in shown)
 
 
-def _history(session: Session) -> list[dict[str, Any]]:
-    kinds = ("planned", "replaced", "extended", "closed")
+def _history(session: Session) -> list[PlanEvent]:
+    """Return each time that a plan for scoring was made or changed, oldest first."""
+    kinds = get_args(PlanEventKind)
     query = select(Event).join(Plan).where(Plan.task == "score", Event.kind.in_(kinds))
-    return [
-        {"event": e.kind, "prompts": Design.model_validate(e.details).waves[0].prompts}
-        for e in session.scalars(query.order_by(Event.id))
-    ]
+    history = []
+    for event in session.scalars(query.order_by(Event.id)):
+        design = Design.model_validate(event.details)
+        history.append(PlanEvent(cast(PlanEventKind, event.kind), design.waves[0].prompts))
+    return history
+
+
+def _look_for(
+    systems: Pair | Boundary, wave: Wave, wave_look: Look, arrived_later: dict[str, set[str]]
+) -> Look:
+    """Adapt a wave's look to one of its contrasts or boundaries."""
+    outside: set[str] = set()
+    for system in systems:
+        outside |= arrived_later[system]
+    look = replace(wave_look, outside=frozenset(outside))
+    if systems in wave.late_contrasts or systems in wave.late_boundaries:
+        return replace(look, exploratory="the comparison was added after rating began")
+    return look
 
 
 def _with_plan(
@@ -107,9 +141,13 @@ def _with_plan(
     evidence: Evidence,
     freed: Sequence[tuple[int, int]] = (),
 ) -> Evidence:
-    """`freed` are the slots and blocks of excluded raters, to be counted after all."""
-    design, slots = design_of(plan), progress.slot_progress(session, plan)
-    by_id = {slot.id: slot for wave in slots.values() for slot in wave}
+    """Return the evidence with the plan's contrasts, looks, settings and warnings.
+
+    `freed` holds the slot and block ids of excluded raters' work, to be counted after all.
+    """
+    design = design_of(plan)
+    slots = progress.slot_progress(session, plan)
+    by_id = {slot.id: slot for slot in chain.from_iterable(slots.values())}
     finished = progress.finished_blocks(session, plan)
     blocks_of = {slot_id: list(finished.get(slot_id, ())) for slot_id in by_id}
     for slot_id, block_id in freed:
@@ -120,30 +158,30 @@ def _with_plan(
     contrasts: dict[Pair, Look] = {}
     boundaries: dict[Boundary, Look] = {}
     for index, wave in enumerate(design.waves):
-        look = _look(study, wave, slots[index], blocks_of, closed)
-        later = _arrived_later(session, wave)
-        groups: list[Pair | Boundary] = [*wave.contrasts, *wave.boundaries]
-        for group in groups:
-            own = replace(look, outside=frozenset().union(*(later[system] for system in group)))
-            if group in (*wave.late_contrasts, *wave.late_boundaries):
-                own = replace(own, exploratory="the comparison was added after rating began")
-            if isinstance(group, Pair):
-                contrasts[group] = own
-            else:
-                boundaries[group] = own
+        wave_look = _current_look(study, wave, slots[index], blocks_of, closed)
+        arrived_later = _arrived_later(session, wave)
+        for pair in wave.contrasts:
+            contrasts[pair] = _look_for(pair, wave, wave_look, arrived_later)
+        for boundary in wave.boundaries:
+            boundaries[boundary] = _look_for(boundary, wave, wave_look, arrived_later)
 
-    warnings, losses = list(evidence.warnings), progress.losses(session, plan, slots)
-    if outside := frozenset().union(*(look.outside for look in contrasts.values())):
+    warnings = list(evidence.warnings)
+    outside: set[str] = set()
+    for look in contrasts.values():
+        outside |= look.outside
+    if outside:
         warnings.append(
             f"Left out of gains: {count(len(outside), 'prompt')} whose images were imported after "
             "the sample was drawn. Extend or replace the plan to bring them in."
         )
+    losses = progress.losses(session, plan, slots)
     if losses:
         named = listing(f"{prompt} ({why})" for prompt, why in losses.items())
         warnings.append(
             f"{count(len(losses), 'planned prompt')} could not be fully rated: {named}."
         )
-    if pooled := _shows_retrievals(session, plan):
+    pooled = _shows_retrievals(session, plan)
+    if pooled:
         warnings.append(
             "Raters also saw references that the systems retrieved, which may favour systems "
             "that searched."
@@ -153,16 +191,16 @@ def _with_plan(
             f"The plan fixed margin {design.margin:g} and epsilon {design.epsilon:g} before "
             "rating, so the values now in study.yaml are not used."
         )
-    facts = {
-        "prompts": design.waves[0].prompts,
-        "prompts_complete": sum(slot.complete for slot in slots[0]),
-        "raters_per_prompt": design.raters,
-        "looks": [look.model_dump() for look in design.waves[0].looks],
-        "references": "pooled" if pooled else "benchmark",
-        "closed": closed,
-        "losses": losses,
-        "history": _history(session),
-    }
+    facts = PlanFacts(
+        prompts=design.waves[0].prompts,
+        prompts_complete=len([slot for slot in slots[0] if slot.complete]),
+        raters_per_prompt=design.raters,
+        looks=[LookFacts(look.prompts, look.alpha) for look in design.waves[0].looks],
+        pooled_references=pooled,
+        closed=closed,
+        losses=losses,
+        history=_history(session),
+    )
     # A boundary that the plan does not rate together still has the judge's side.
     unplanned = dict.fromkeys(evidence.boundaries, Look(blocks=frozenset(), number=0))
     return replace(
@@ -179,6 +217,7 @@ def _with_plan(
 
 
 def _thumbnail(study: StudyFolder, image: ImageKey) -> bytes | None:
+    """Return a small JPEG of an image, or None if it has no file."""
     query = select(File.path).join(Image).join(Prompt).join(System)
     query = query.where(Prompt.key == image.prompt, System.name == image.system)
     with study.db.read() as session:
@@ -187,6 +226,7 @@ def _thumbnail(study: StudyFolder, image: ImageKey) -> bytes | None:
 
 
 def _study_warnings(study: StudyFolder, session: Session, systems: Sequence[str]) -> list[str]:
+    """Return warnings about judges' failures, and about described systems with no images."""
     failed = select(Judge.name, func.count()).join(JudgeFailure).group_by(Judge.id)
     warnings = [
         f"Judge {name} failed on {count(number, 'image')}. A failure is left out, not counted as zero."
@@ -197,29 +237,41 @@ def _study_warnings(study: StudyFolder, session: Session, systems: Sequence[str]
     return warnings
 
 
+def _audit_plan(session: Session) -> Plan | None:
+    """Return the newest plan for scoring the audit split.
+
+    A plan for the train split does not undo the audit's plan that it replaced.
+    """
+    plans = session.scalars(select(Plan).filter_by(task="score").order_by(Plan.id.desc()))
+    return next((plan for plan in plans.all() if design_of(plan).split == "audit"), None)
+
+
 def gather(
     study: StudyFolder,
     compare: Sequence[Sequence[str]] = (),
     boundary: Sequence[str] | None = None,
 ) -> Evidence:
-    """One consistent snapshot. Prompts of the train split stay out."""
+    """Collect a study's evidence from one consistent snapshot of its database.
+
+    Prompts of the train split stay out. `compare` and `boundary` choose what is compared in a
+    study that has no plan.
+    """
     settings = study.settings
     with study.db.read() as session:
         systems = list(session.scalars(select(System.name).order_by(System.id)))
         columns = Prompt.key, Prompt.text, Prompt.tags
         prompts = session.execute(select(*columns).filter_by(split="audit")).all()
         rows = long_table(session, study.protocol)
-        answers, keys = reviews(session), [key for key, _, _ in prompts]
-        audited = rows["prompt_id"].isin(keys)
+        answers = reviews(session)
+        prompt_ids = [key for key, _, _ in prompts]
+        audited = rows["prompt_id"].isin(prompt_ids)
         warnings = _study_warnings(study, session, systems)
-        warnings += leak_warnings(session, set(keys))
+        warnings += leak_warnings(session, set(prompt_ids))
         in_training = training_systems(session)
         systems = [name for name in systems if name not in in_training]
         if held_out := rows.loc[~audited, "prompt_id"].nunique():
             warnings.append(f"Left out: scores on {count(held_out, 'prompt')} of the train split.")
-        own_rows = select(Prompt.key, Criterion.key, Criterion.version, Criterion.text).join(
-            Criterion
-        )
+        criteria = select(Prompt.key, Criterion.key, Criterion.version, Criterion.text)
         contrasts, rule = choose_contrasts(systems, settings.systems, compare)
         evidence = Evidence(
             title=study.title,
@@ -231,30 +283,32 @@ def gather(
                 choose_boundaries(systems, settings.systems, boundary), Look()
             ),
             protocol=study.protocol,
-            judge_families={name: j.family for name, j in settings.judges.items() if j.family},
+            judge_families={
+                name: judge.family for name, judge in settings.judges.items() if judge.family
+            },
             prompts={key: text for key, text, _ in prompts},
             tags={key: tags for key, _, tags in prompts},
             criteria={
                 (prompt, key, version): text
-                for prompt, key, version, text in session.execute(own_rows)
+                for prompt, key, version, text in session.execute(criteria.join(Criterion))
             },
             margin=settings.margin,
             epsilon=settings.epsilon,
             seed=settings.seed,
             warnings=warnings,
             thumbnail=lambda image: _thumbnail(study, image),
-            reviews=answers[answers["prompt_id"].isin(keys) | (answers["task"] == "checklist")],
+            reviews=answers[
+                answers["prompt_id"].isin(prompt_ids) | (answers["task"] == "checklist")
+            ],
             raters=rater_facts(study, session),
             pass_mark=settings.quality.pass_mark,
             decisions={
-                item: one.decision for item, one in checklist_edits.decisions(session).items()
+                item: edit.decision for item, edit in checklist_edits.decisions(session).items()
             },
             searched=searched(session),
             adjudication=adjudication_counts(session),
         )
-        # A plan for the train split does not undo the audit's plan that it replaced.
-        plans = session.scalars(select(Plan).filter_by(task="score").order_by(Plan.id.desc()))
-        plan = next((one for one in plans.all() if design_of(one).split == "audit"), None)
+        plan = _audit_plan(session)
         if plan and (compare or boundary):
             raise AnnotateError(
                 "The plan fixed the contrasts before rating. Add one with plan --extend, and "

@@ -3,14 +3,16 @@
 from annotate_app.api.live_findings import LiveFindings
 from annotate_app.exports.document import Block
 from annotate_app.report.document import agreement, summary
-from annotate_app.report.findings import Json
+from annotate_app.report.models import Findings
 from annotate_app.web.dashboard.widgets import findings_tab, titled
 
 
-def _agreement(findings: Json) -> list[Block]:
+def _agreement(findings: Findings) -> list[Block]:
+    """Return the tab's content: the report's two sections on agreement."""
     judged = titled("Judges against the raters", agreement.with_judges(findings))
     return [*summary.banner(findings), *agreement.among_raters(findings), *judged]
 
 
 def tab(live: LiveFindings) -> None:
+    """Add the Agreement tab to the page that is being built."""
     findings_tab("Agreement", live, _agreement)

@@ -3,23 +3,25 @@
 from annotate_app.api.live_findings import LiveFindings
 from annotate_app.exports.document import Block, Bullets, Text
 from annotate_app.report.document import boundary, gains, reviews, summary
-from annotate_app.report.findings import Json
+from annotate_app.report.models import Findings
 from annotate_app.web.dashboard.widgets import findings_tab, titled
 
 
-def _audit(findings: Json) -> list[Block]:
+def _audit(findings: Findings) -> list[Block]:
+    """Return the tab's content. Before a plan's first look, it has no verdicts."""
     retrieval = titled("Retrieval", reviews.searches(findings))
-    if findings["plan"] and not any(c["look"]["number"] for c in findings["contrasts"]):
-        sealed = (
+    if findings.plan and not any(contrast.look.number for contrast in findings.contrasts):
+        why_hidden = (
             "The gains that raters see stay hidden until the plan's first look that is large "
-            "enough for verdicts. Stopping a study when "
-            "the figures look good would make its verdicts unreliable."
+            "enough for verdicts. Stopping a study when the figures look good would make "
+            "its verdicts unreliable."
         )
-        return [Text(sealed, "lead"), *gains.gains(findings), *retrieval]
+        return [Text(why_hidden, "lead"), *gains.gains(findings), *retrieval]
+    warnings: list[Block] = [Bullets(findings.warnings)] if findings.warnings else []
     return [
         *summary.answer(findings),
         *titled("Gains", gains.gains(findings)),
-        *titled("Warnings", [Bullets(findings["warnings"])] if findings["warnings"] else []),
+        *titled("Warnings", warnings),
         *titled("Breakdown", gains.breakdown(findings)),
         *boundary.boundary(findings),
         *titled("Side by side", reviews.side_by_side(findings)),
@@ -28,4 +30,5 @@ def _audit(findings: Json) -> list[Block]:
 
 
 def tab(live: LiveFindings) -> None:
+    """Add the Audit tab to the page that is being built."""
     findings_tab("Audit", live, _audit)

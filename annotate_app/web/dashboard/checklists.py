@@ -6,8 +6,10 @@ import gradio as gr
 
 from annotate_app.api.live_findings import LiveFindings
 from annotate_app.errors import AnnotateError
+from annotate_app.evidence import Evidence
 from annotate_app.exports.document import Card, Text
 from annotate_app.report.document import reviews
+from annotate_app.report.models import Findings
 from annotate_app.study.decisions import checklist_edits
 from annotate_app.study.folder import StudyFolder
 from annotate_app.web.dashboard.widgets import explained, panel, render
@@ -16,57 +18,78 @@ _SEPARATOR = "\t"
 _OUTCOMES = {"keep": "Kept", "rewrite": "Rewritten", "drop": "Dropped", None: "Undecided"}
 
 
+def _objections(findings: Findings) -> dict[tuple[str, str], str]:
+    """Return what speaks against each item in doubt, by prompt and key, the worst first."""
+    if findings.checklist is None:
+        return {}
+    return {
+        (item.prompt_id, item.criterion): reviews.objections(item)
+        for item in findings.checklist.items
+    }
+
+
+def _newest_wordings(evidence: Evidence) -> dict[tuple[str, str], str]:
+    """Return the newest wording of every checklist item, by prompt and key."""
+    return {
+        (prompt, key): text
+        for (prompt, key, _version), text in sorted(evidence.criteria.items())
+        if key.startswith("checklist:")
+    }
+
+
+def _chosen_item(choice: str | None) -> tuple[str, str]:
+    """Return the prompt and key of the item chosen in the list, or refuse if none is chosen."""
+    if not choice:
+        raise AnnotateError("Choose an item first.")
+    prompt, _, key = choice.rpartition(_SEPARATOR)
+    return prompt, key
+
+
 def tab(study: StudyFolder, live: LiveFindings) -> None:
-    def doubts() -> dict[tuple[str, str], str]:
-        found = live.get().findings["checklist"]
-        return (
-            {(i["prompt_id"], i["criterion"]): reviews.objections(i) for i in found["items"]}
-            if found
-            else {}
-        )
+    """Add the Checklists tab to the page that is being built."""
 
     @explained
     def overview() -> tuple[str, gr.Dropdown]:
-        """Items in doubt that await a decision come first, the worst at the top."""
-        snapshot = live.get()
-        evidence = snapshot.evidence
-        texts = {
-            key[:2]: text
-            for key, text in sorted(evidence.criteria.items())
-            if key[1].startswith("checklist:")
-        }
-        items = sorted(
-            dict.fromkeys([*doubts(), *texts]), key=lambda item: item in evidence.decisions
-        )
-        choices = [(f"{item[0]}: {texts[item]}", _SEPARATOR.join(item)) for item in items]
-        blocks = reviews.checklist(snapshot.findings) or [
-            Text("No checklist item is in doubt yet.")
-        ]
-        return render(blocks), gr.Dropdown(
-            choices=choices, value=choices[0][1] if choices else None
-        )
+        """Return the report's section on checklists, and the list of items to choose from.
 
-    def named(choice: str | None) -> tuple[str, str]:
-        if not choice:
-            raise AnnotateError("Choose an item first.")
-        prompt, _, key = choice.rpartition(_SEPARATOR)
-        return prompt, key
+        Items in doubt that await a decision come first, the worst at the top.
+        """
+        snapshot = live.get()
+        wordings = _newest_wordings(snapshot.evidence)
+        in_doubt = _objections(snapshot.findings)
+        items = list(in_doubt) + [item for item in wordings if item not in in_doubt]
+        items.sort(key=lambda item: item in snapshot.evidence.decisions)
+        choices = [
+            (f"{prompt}: {wordings[prompt, key]}", f"{prompt}{_SEPARATOR}{key}")
+            for prompt, key in items
+        ]
+        first_choice = choices[0][1] if choices else None
+        blocks = reviews.checklist(snapshot.findings)
+        if not blocks:
+            blocks = [Text("No checklist item is in doubt yet.")]
+        return render(blocks), gr.Dropdown(choices=choices, value=first_choice)
 
     @explained
     def describe(choice: str | None) -> tuple[str, str]:
+        """Return a card about the chosen item, and the item's wording."""
         if not choice:
             return "", ""
-        evidence, item = live.get().evidence, named(choice)
-        text = max((key[2], text) for key, text in evidence.criteria.items() if key[:2] == item)[1]
-        against = doubts().get(item) or "nothing"
-        about = f"Prompt: {evidence.prompts.get(item[0], item[0])}. Against it: {against}."
-        return render([Card(text, _OUTCOMES[evidence.decisions.get(item)], "neutral", about)]), text
+        snapshot = live.get()
+        evidence = snapshot.evidence
+        prompt, key = _chosen_item(choice)
+        text = _newest_wordings(evidence)[prompt, key]
+        against = _objections(snapshot.findings).get((prompt, key)) or "nothing"
+        description = f"Prompt: {evidence.prompts.get(prompt, prompt)}. Against it: {against}."
+        outcome = _OUTCOMES[evidence.decisions.get((prompt, key))]
+        return render([Card(text, outcome, "neutral", description)]), text
 
     @explained
     def decide(decision: str, choice: str | None, text: str) -> None:
-        checklist_edits.decide(study, *named(choice), decision, text)
+        """Store the owner's decision on the chosen item."""
+        prompt, key = _chosen_item(choice)
+        checklist_edits.decide(study, prompt, key, decision, text)
 
-    with gr.Tab("Checklists") as own:
+    with gr.Tab("Checklists") as this_tab:
         item = gr.Dropdown(label="Item", choices=[], interactive=True)
         card = panel()
         wording = gr.Textbox(
@@ -79,7 +102,8 @@ def tab(study: StudyFolder, live: LiveFindings) -> None:
         view = panel()
     item.input(describe, item, [card, wording])
     decided = [
-        button.click(partial(decide, d), [item, wording]).success for d, button in buttons.items()
+        button.click(partial(decide, decision), [item, wording]).success
+        for decision, button in buttons.items()
     ]
-    for trigger in (own.select, *decided):
+    for trigger in (this_tab.select, *decided):
         trigger(overview, outputs=[view, item]).success(describe, item, [card, wording])

@@ -7,49 +7,59 @@ from annotate_app.exports.document import Text
 from annotate_app.report.document import detail
 from annotate_app.web.dashboard.widgets import explained, panel, render
 
-_PAGE = 8
+_PAGE_SIZE = 8
 _ALL = "All systems"
 
 
 def tab(live: LiveFindings) -> None:
+    """Add the Disagreements tab to the page that is being built."""
+
     @explained
     def choices() -> tuple[gr.Dropdown, gr.Dropdown]:
-        found = live.get().findings["disagreements"]
-        judges, systems = (list({one[key]: None for one in found}) for key in ("judge", "system"))
+        """Return the lists of judges and of systems that have a disagreement."""
+        entries = live.get().findings.disagreements
+        judges = list(dict.fromkeys(entry.judge for entry in entries))  # each once, in order
+        systems = sorted({entry.system for entry in entries})
         return (
-            gr.Dropdown(choices=judges, value=next(iter(judges), None)),
-            gr.Dropdown(choices=[_ALL, *sorted(systems)], value=_ALL),
+            gr.Dropdown(choices=judges, value=judges[0] if judges else None),
+            gr.Dropdown(choices=[_ALL, *systems], value=_ALL),
         )
 
     @explained
     def show(judge: str | None, system: str | None, page: int) -> tuple[str, int]:
+        """Return one page of disagreements and its number, which is kept within range."""
         snapshot = live.get()
         findings = snapshot.findings
-        found = [
-            one
-            for one in findings["disagreements"]
-            if one["judge"] == judge and system in (_ALL, one["system"])
+        entries = [
+            entry
+            for entry in findings.disagreements
+            if entry.judge == judge and system in (_ALL, entry.system)
         ]
-        if not found:
+        if not entries:
             return render([Text("No image has been scored differently by a judge and raters.")]), 0
-        page = max(0, min(page, (len(found) - 1) // _PAGE))
-        shown = found[page * _PAGE : (page + 1) * _PAGE]
-        place = (
-            f"{page * _PAGE + 1} to {page * _PAGE + len(shown)} of the {len(found)} widest gaps."
-        )
-        exhibits = [detail.exhibit(findings, one, snapshot.evidence.thumbnail) for one in shown]
+        last_page = (len(entries) - 1) // _PAGE_SIZE
+        page = max(0, min(page, last_page))
+        start = page * _PAGE_SIZE
+        shown = entries[start : start + _PAGE_SIZE]
+        place = f"{start + 1} to {start + len(shown)} of the {len(entries)} widest gaps."
+        exhibits = [detail.exhibit(findings, entry, snapshot.evidence.thumbnail) for entry in shown]
         return render([Text(place, "note"), *exhibits]), page
 
-    with gr.Tab("Disagreements") as own:
+    with gr.Tab("Disagreements") as this_tab:
         with gr.Row():
             judge = gr.Dropdown(label="Judge", choices=[], interactive=True)
             system = gr.Dropdown(label="System", choices=[], interactive=True)
-        view, page = panel(), gr.State(0)
+        view = panel()
+        page = gr.State(0)
         with gr.Row():
-            earlier, later = gr.Button("Previous", size="sm"), gr.Button("Next", size="sm")
-    inputs, outputs = [judge, system, page], [view, page]
-    opened = own.select(choices, outputs=[judge, system])
+            previous_button = gr.Button("Previous", size="sm")
+            next_button = gr.Button("Next", size="sm")
+    inputs = [judge, system, page]
+    outputs = [view, page]
+    opened = this_tab.select(choices, outputs=[judge, system])
     for trigger in (opened.success, judge.input, system.input):
-        trigger(lambda j, s, _: show(j, s, 0), inputs, outputs)
-    earlier.click(lambda j, s, p: show(j, s, p - 1), inputs, outputs)
-    later.click(lambda j, s, p: show(j, s, p + 1), inputs, outputs)
+        trigger(lambda judge, system, _page: show(judge, system, 0), inputs, outputs)
+    previous_button.click(
+        lambda judge, system, page: show(judge, system, page - 1), inputs, outputs
+    )
+    next_button.click(lambda judge, system, page: show(judge, system, page + 1), inputs, outputs)

@@ -12,14 +12,18 @@ from annotate_app.web.dashboard.widgets import explained, panel, render
 
 
 def tab(study: StudyFolder, live: LiveFindings) -> None:
+    """Add the Raters tab to the page that is being built."""
+
     @explained
     def show() -> tuple[str, gr.Dropdown, str]:
+        """Return the table of habits, the list of raters, and an empty reason."""
         snapshot = live.get()
         names = {facts.pseudonym: name for name, facts in snapshot.evidence.raters.items()}
         blocks = habits(snapshot.findings, names) or [Text("Nobody has rated yet.")]
         return render(blocks), gr.Dropdown(choices=list(names.values()), value=None), ""
 
     def chosen(name: str | None) -> str:
+        """Return the chosen rater's name, or refuse if none is chosen."""
         if not name:
             raise AnnotateError("Choose a rater first.")
         return name
@@ -32,19 +36,17 @@ def tab(study: StudyFolder, live: LiveFindings) -> None:
     def include(name: str | None, reason: str) -> None:
         exclusion.include(study, chosen(name), reason)
 
-    with gr.Tab("Raters") as own:
+    with gr.Tab("Raters") as this_tab:
         view = panel()
         with gr.Row():
-            who = gr.Dropdown(label="Rater", choices=[], interactive=True)
+            rater = gr.Dropdown(label="Rater", choices=[], interactive=True)
             reason = gr.Textbox(
                 label="Reason", placeholder="It goes into the report, so name nobody.", scale=2
             )
         with gr.Row():
-            out, back = (
-                gr.Button("Exclude, and free their blocks"),
-                gr.Button("Include again, or admit"),
-            )
-    outputs = [view, who, reason]
-    own.select(show, outputs=outputs)
-    for button, action in ((out, exclude), (back, include)):
-        button.click(action, [who, reason]).success(show, outputs=outputs)
+            exclude_button = gr.Button("Exclude, and free their blocks")
+            include_button = gr.Button("Include again, or admit")
+    outputs = [view, rater, reason]
+    this_tab.select(show, outputs=outputs)
+    exclude_button.click(exclude, [rater, reason]).success(show, outputs=outputs)
+    include_button.click(include, [rater, reason]).success(show, outputs=outputs)

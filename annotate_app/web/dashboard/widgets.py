@@ -12,7 +12,7 @@ from annotate_app.errors import AnnotateError
 from annotate_app.exports import html
 from annotate_app.exports.document import Block, Heading, Text
 from annotate_app.report.document.outline import tidy
-from annotate_app.report.findings import Json
+from annotate_app.report.models import Findings
 
 _TEMPLATE_SYNTAX = str.maketrans({char: f"&#{ord(char)};" for char in "${}`\\@"})
 _STYLE = """
@@ -32,24 +32,33 @@ _Result = TypeVar("_Result")
 
 
 def head() -> str:
+    """Return the dashboard's styles, for the head of its page."""
     return f"<style>{html.stylesheet()}{_STYLE}</style>"
 
 
 def inert(markup: str) -> str:
-    """gr.HTML evaluates its value as a template, so HTML escaping alone is not enough."""
+    """Escape the characters that Gradio would read as template syntax.
+
+    gr.HTML evaluates its value as a template, so HTML escaping alone is not enough.
+    """
     return markup.translate(_TEMPLATE_SYNTAX)
 
 
 def render(blocks: Iterable[Block]) -> str:
+    """Turn blocks of a document into HTML that is safe to show in a panel."""
     return inert(html.render_blocks(tidy(blocks)))
 
 
 def panel() -> gr.HTML:
+    """Add an empty area to the page, to be filled with the result of `render`."""
     return gr.HTML(apply_default_css=False, min_height=60)
 
 
 def explained(action: Callable[_Params, _Result]) -> Callable[_Params, _Result]:
-    """Show the owner's mistakes as messages. Any other error stays out of the browser."""
+    """Wrap an action so that the owner's mistakes appear as messages on the page.
+
+    Any other error stays out of the browser.
+    """
 
     @wraps(action)
     def wrapped(*args: _Params.args, **kwargs: _Params.kwargs) -> _Result:
@@ -62,16 +71,19 @@ def explained(action: Callable[_Params, _Result]) -> Callable[_Params, _Result]:
 
 
 def titled(title: str, blocks: list[Block]) -> list[Block]:
+    """Put a heading over some blocks. Return nothing if there are no blocks."""
     return [Heading(title), *blocks] if blocks else []
 
 
 def refusal(error: Exception) -> str:
+    """Return a banner, as HTML, that says why nothing was changed."""
     return render([Text(f"Nothing was changed. {error}", "banner")])
 
 
-def findings_tab(title: str, live: LiveFindings, blocks: Callable[[Json], list[Block]]) -> None:
-    with gr.Tab(title) as own:
+def findings_tab(title: str, live: LiveFindings, blocks: Callable[[Findings], list[Block]]) -> None:
+    """Add a tab that shows the current findings when it is opened or refreshed."""
+    with gr.Tab(title) as this_tab:
         view = panel()
-        again = gr.Button("Refresh", size="sm")
+        refresh = gr.Button("Refresh", size="sm")
     show = explained(lambda: render(blocks(live.get().findings)))
-    gr.on([own.select, again.click], show, outputs=view)
+    gr.on([this_tab.select, refresh.click], show, outputs=view)

@@ -1,0 +1,137 @@
+"""Findings about the study as a whole: its size, its plan, and warnings about its data."""
+
+from annotate_app.errors import count, listing
+from annotate_app.evidence import Evidence, PlanFacts
+from annotate_app.records import CANT_TELL
+from annotate_app.report import models
+from annotate_app.report.findings.common import Warnings
+from annotate_app.report.findings.raters import panel_of
+from annotate_app.report.findings.scores import Scores
+
+_MIN_TO_DOUBT_SCALE = 10  # scores, all at the bottom of their scale
+
+
+def _has_simulated_raters(evidence: Evidence) -> bool:
+    return any(facts.simulated for facts in panel_of(evidence).values())
+
+
+def describe_study(scores: Scores) -> models.Study:
+    """Count what was rated, and list the settings of the analysis."""
+    evidence = scores.evidence
+    protocol = evidence.protocol
+    ratings = scores.independent
+    human_rows = evidence.rows[evidence.rows["kind"] == "human"]
+    human_scale = None
+    if not human_rows.empty:
+        human_scale = [human_rows["scale_low"].min(), human_rows["scale_high"].max()]
+    return models.Study(
+        title=evidence.title,
+        protocol=protocol.name if protocol else None,
+        overall=protocol.overall if protocol else "Overall score",
+        components={
+            name: protocol.label_of(name) if protocol else name for name in scores.components
+        },
+        human_scale=human_scale,
+        prompts=len(scores.prompts),
+        prompts_rated=ratings["prompt"].nunique(),
+        images_rated=ratings["image"].nunique(),
+        ratings=len(ratings),
+        raters=ratings["who"].nunique(),
+        imported_ratings=int(ratings["imported"].sum()),
+        simulated=_has_simulated_raters(evidence),
+        contrast_rule=evidence.contrast_rule,
+        margin=evidence.margin,
+        epsilon=evidence.epsilon,
+        seed=evidence.seed,
+    )
+
+
+def describe_plan(plan: PlanFacts) -> models.Plan:
+    """Convert the facts of a plan to the report's model."""
+    return models.Plan(
+        prompts=plan.prompts,
+        prompts_complete=plan.prompts_complete,
+        raters_per_prompt=plan.raters_per_prompt,
+        looks=[models.PlannedLook(prompts=look.prompts, alpha=look.alpha) for look in plan.looks],
+        references="pooled" if plan.pooled_references else "benchmark",
+        closed=plan.closed,
+        losses=dict(plan.losses),
+        history=[models.PlanEvent(event=step.kind, prompts=step.prompts) for step in plan.history],
+    )
+
+
+def _warn_about_scorers(scores: Scores, warnings: Warnings) -> None:
+    """Warn about raters who are excluded, simulated or missing, and about the judges."""
+    evidence = scores.evidence
+    if excluded := [facts.pseudonym for facts in evidence.raters.values() if facts.exclusion]:
+        warnings.add(
+            f"The owner excluded {listing(excluded)}. Excluding raters after seeing their answers "
+            "can steer a result, so the report gives it both ways."
+        )
+    if _has_simulated_raters(evidence):
+        warnings.add("Some or all raters are simulated. Their figures say nothing about people.")
+    if scores.independent.empty:
+        warnings.add(
+            "No image has a human score yet, so agreement, people's gains and verdicts are missing."
+        )
+    if not scores.judges:
+        warnings.add("There are no judge scores, so no judge is compared with people.")
+    for name, has_scale in scores.judges.items():
+        if not has_scale:
+            warnings.add("A judge with no fixed scale is shown in its own units.", name)
+
+
+def _warn_about_ratings(scores: Scores, warnings: Warnings) -> None:
+    """Warn about ratings that are imported, partial or flagged, or that say "can't tell"."""
+    evidence = scores.evidence
+    ratings = scores.independent
+    if ratings["imported"].any() and evidence.contrasts:
+        message = (
+            "For imported ratings, the report assumes that the rated prompts are a random sample."
+        )
+        if evidence.plan:
+            message += " They never enter a planned look."
+        warnings.add(message)
+    if partial := int(ratings["partial"].sum()):
+        warnings.add(
+            f"{count(partial, 'rating')} from unfinished or surplus blocks: kept in scores and "
+            "agreement, and left out of gains."
+        )
+    flagged = evidence.rows[(evidence.rows["flag"] != "") & (evidence.rows["same_as"] == "")]
+    flagged = flagged.drop_duplicates(["prompt_id", "system", "sample", "rater", "block"])
+    if not flagged.empty:
+        warnings.add(f"Left out: {count(len(flagged), 'rating')} flagged as broken or unsafe.")
+    rows = scores.rows
+    unsure = rows["rating"].isin(ratings["rating"]) & (rows["state"] == CANT_TELL)
+    if unsure.any():
+        warnings.add(
+            f"Raters could not tell on {count(int(unsure.sum()), 'row')}. Their scores use the "
+            "other rows, and a sensitivity check drops the same rows from the judge."
+        )
+
+
+def _warn_about_scales(scores: Scores, warnings: Warnings) -> None:
+    """Warn where every score lies at the bottom of its scale, which suggests a wrong scale."""
+    rows = scores.rows
+    judge_names = rows["rater"].where(~rows["human"], "")  # all raters together are ""
+    for judge, scored in rows[rows["score"].notna()].groupby(judge_names):
+        low = scored["scale_low"].min()
+        high = scored["scale_high"].max()
+        highest_score = scored["score"].max()
+        bottom_ends = low + 1 if high - low < 50 else low + 10
+        if len(scored) >= _MIN_TO_DOUBT_SCALE and highest_score <= bottom_ends < high - 1:
+            scorer = f"judge {judge}" if judge else "the raters"
+            flag = "--judge-scale" if judge else "--human-scale"
+            warnings.add(
+                f"No score by {scorer} exceeds {highest_score:g} on a scale from {low:g} to "
+                f"{high:g}. If that is not their scale, every figure is wrong: give it with {flag}."
+            )
+
+
+def warn_about_data(scores: Scores, warnings: Warnings) -> None:
+    """Add the warnings that concern the data as a whole, and no single finding."""
+    for message in scores.evidence.warnings:
+        warnings.add(message)
+    _warn_about_scorers(scores, warnings)
+    _warn_about_ratings(scores, warnings)
+    _warn_about_scales(scores, warnings)

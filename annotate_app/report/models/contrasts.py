@@ -1,0 +1,130 @@
+"""Models of a contrast: the gain from one system to another, and its verdict."""
+
+from typing import Literal
+
+from annotate_app.report.models.base import Estimate, Model, TagGroup
+
+Claim = Literal["reversed", "inflated", "confirmed", "real_unverified", "missed"]
+Verdict = Literal[Claim, "inconclusive"]
+Direction = Literal[-1, 0, 1]
+
+
+class Gains(Model):
+    """A contrast's gains on some of its prompts or rows, in points out of 100."""
+
+    prompts: int
+    """The number of prompts with a score for both systems."""
+    rated: int
+    """How many of them people rated for both systems."""
+    judge_gain: Estimate | None
+    """The gain by the judge."""
+    human_gain: Estimate | None
+    """The gain by people."""
+    inflation: Estimate | None
+    """The judge's gain minus people's."""
+
+
+class _OfComponent(Model):
+    component: str
+    """The component's name."""
+
+
+class ComponentGains(Gains, _OfComponent):
+    """A contrast's gains on one component of the overall score."""
+
+
+class TagGains(Gains, TagGroup):
+    """A contrast's gains on the prompts that have one value of a tag."""
+
+
+class Breakdown(Model):
+    """Where a gain or its inflation comes from."""
+
+    exploratory: Literal[True]
+    """Always true: these intervals are not corrected for how many there are."""
+    by_component: list[ComponentGains]
+    """The gains on each component."""
+    by_tag: list[TagGains]
+    """The gains on each group of ten prompts or more."""
+
+
+class LookStage(Model):
+    """The look of the plan that a contrast's figures belong to."""
+
+    number: int
+    """The number of the look, from 1. It is 0 before the first look."""
+    of: int
+    """The number of planned looks."""
+    prompts: int | None
+    """The prompts in this look, or in the first one until it is reached. Null with no plan."""
+    closed: bool
+    """Whether the owner took the look early, by closing the plan."""
+
+
+class OtherRaters(Model):
+    """A contrast's estimates, with intervals that also cover other raters like these."""
+
+    human_gain: Estimate | None
+    """The gain by people."""
+    inflation: Estimate | None
+    """The judge's gain minus people's."""
+    favouritism: Estimate | None
+    """The part of the judge's gain that a steeper scale would not explain."""
+
+
+class Contrast(Model):
+    """One judge's gain from an earlier to a later system, audited by people.
+
+    Gains are in points out of 100, the later system minus the earlier.
+    """
+
+    earlier: str
+    """The earlier system."""
+    later: str
+    """The later system."""
+    judge: str | None
+    """The audited judge. Null if there is no judge."""
+    trained_against: bool
+    """Whether the later system was trained against this judge or its family."""
+    confidence: float
+    """The level of this contrast's intervals, such as 0.95."""
+    prompts: int
+    """The number of prompts that the judge scored for both systems; with no judge, people."""
+    rated: int
+    """How many of them people rated for both systems."""
+    judge_gain: Estimate | None
+    """The gain by the judge, which is what the benchmark would report."""
+    human_gain: Estimate | None
+    """The gain that people would find on all prompts, estimated with the judge's help."""
+    inflation: Estimate | None
+    """The judge's gain minus people's."""
+    lost: int
+    """The number of prompts that were scored for only one of the two systems."""
+    favouritism: Estimate | None
+    """The part of the judge's gain that a steeper scale would not explain."""
+    direction: Direction | None
+    """1 for a clear gain by the judge, -1 for a clear loss, and 0 for neither."""
+    verdict: Verdict | None
+    """The verdict. Where it is null, `reason` says why."""
+    reason: str | None
+    """Why there is no verdict."""
+    provisional: bool
+    """Whether people have rated some prompts, but not yet enough for a verdict."""
+    look: LookStage
+    """Where the plan stands."""
+    exploratory: str | None
+    """Why the verdict is exploratory, if it is."""
+    r: float | None
+    """The correlation between the judge's and people's differences, prompt by prompt."""
+    human_gain_unassisted: Estimate | None
+    """People's gain from the rated prompts alone, with no help from the judge."""
+    human_gain_these_images: Estimate | None
+    """People's gain, with an interval that covers these exact images and no new prompts."""
+    other_raters: OtherRaters | None
+    """The estimates for other raters. Null with too few raters or shared prompts."""
+    sensitivity: Gains | None
+    """The gains on rated prompts, without the rows on which a rater could not tell."""
+    breakdown: Breakdown | None
+    """The gains by component and by tag. Null where the results are given a second time."""
+    p_adjusted: dict[Claim, float] | None = None
+    """Each claim's p-value after Holm's correction. The key is present only beside a verdict."""

@@ -1,0 +1,84 @@
+"""Models of the study as a whole and of its plan."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from annotate_app.evidence import PlanEventKind
+from annotate_app.report.models.base import Model
+
+
+class Study(Model):
+    """What was rated, and the settings of the analysis."""
+
+    title: str
+    """The study's title, or the names of the audited tables."""
+    protocol: str | None
+    """The name of the protocol. Null for an audit without one."""
+    overall: str
+    """The name of the overall score."""
+    components: dict[str, str]
+    """The label of each component of the overall score, by the component's name."""
+    human_scale: list[float] | None = Field(min_length=2, max_length=2)
+    """The lowest and highest point of the raters' scale. Null if nobody has rated."""
+    prompts: int
+    """The number of prompts that have any score."""
+    prompts_rated: int
+    """The number of prompts that people rated."""
+    images_rated: int
+    """The number of images that people rated."""
+    ratings: int
+    """The number of ratings. A rating is one rater's latest answers on one image."""
+    raters: int
+    """The number of raters who gave those ratings."""
+    imported_ratings: int
+    """How many of the ratings were collected elsewhere and imported."""
+    simulated: bool
+    """Whether any rater is simulated."""
+    contrast_rule: str
+    """The rule that chose the contrasts, in words."""
+    margin: int | float
+    """The points of inflation below which a gain counts as confirmed."""
+    epsilon: int | float
+    """The points that search must add for a prompt to count as helped."""
+    seed: int
+    """The seed of the random sample and of the bootstrap."""
+
+
+class PlannedLook(Model):
+    """A point in the plan at which verdicts are given."""
+
+    prompts: int
+    """The look uses this many prompts, counted from the start of the plan."""
+    alpha: float
+    """The error rate that the look may spend."""
+
+
+class PlanEvent(Model):
+    """One step in the history of the study's plans."""
+
+    event: PlanEventKind
+    """What the owner did."""
+    prompts: int
+    """The number of prompts in the plan at that step."""
+
+
+class Plan(Model):
+    """The plan for rating, and how far it has come."""
+
+    prompts: int
+    """The number of planned prompts."""
+    prompts_complete: int
+    """How many of them have all their ratings."""
+    raters_per_prompt: int
+    """The number of raters planned for each prompt."""
+    looks: list[PlannedLook]
+    """The planned looks, in order."""
+    references: Literal["benchmark", "pooled"]
+    """Whether raters saw only the benchmark's references, or also the systems' retrievals."""
+    closed: bool
+    """Whether the owner has closed the plan."""
+    losses: dict[str, str]
+    """Why a planned prompt could not be fully rated, by the prompt's id."""
+    history: list[PlanEvent]
+    """Each time that a plan was made or changed, oldest first."""
