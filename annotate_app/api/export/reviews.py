@@ -11,6 +11,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from annotate_app.api.export.tables import write_table
+from annotate_app.atomic import draft_of
 from annotate_app.db.models import Criterion, Prompt
 from annotate_app.errors import AnnotateError, listing
 from annotate_app.formats.tables import name_columns
@@ -122,9 +123,9 @@ def _write_records(records: list[dict[str, Any]], source_format: str, path: Path
     if source_format == "table":
         write_table(pd.DataFrame(records), path)
     elif path.suffix.lower() == ".jsonl":
-        path.parent.mkdir(parents=True, exist_ok=True)
         lines = (json.dumps(record, ensure_ascii=False) + "\n" for record in records)
-        path.write_text("".join(lines), encoding="utf-8")
+        with draft_of(path) as draft:
+            draft.write_text("".join(lines), encoding="utf-8")
     else:
         raise AnnotateError(
             f"{path}: this benchmark is JSON Lines, so the name must end in .jsonl."
