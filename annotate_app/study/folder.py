@@ -49,6 +49,7 @@ class StudyFolder:
         protocol: The scale and the rows on which images are scored.
         db: The database, from which to start a transaction.
         uid: The random id that tells this study from any other.
+        read_only: Whether nothing can be stored in the study, as when its folder is read-only.
     """
 
     def __init__(self, folder: str | Path, *, _new: bool = False) -> None:
@@ -67,6 +68,7 @@ class StudyFolder:
                 f"{folder}: {DATABASE_FILE} is missing. Restore it, or set {URL_VARIABLE} if "
                 "the study lives in PostgreSQL."
             )
+        self.read_only = not url and stored_here and not os.access(self.folder, os.W_OK)
         self._cache: dict[Hashable, object] = {}
         self.db = connect(self.folder, url)
         try:
