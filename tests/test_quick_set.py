@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tests.support.helpers import write
+from tests.support.kinds import quick_then_slow
 
 SAMPLE = """
 import pytest
@@ -59,7 +60,7 @@ def run_sample(tmp_path, pytestconfig):
     return run
 
 
-@pytest.mark.parametrize("workers", ["0", "2"])
+@pytest.mark.parametrize("workers", quick_then_slow("2", "0"))
 def test_a_quick_run_fails_unmarked_tests_and_ends_with_what_it_left_out(run_sample, workers):
     output = run_sample("--quick", "-n", workers)
     assert "2 failed, 1 passed" in output and "PASSED test_sample.py::test_stores[sqlite]" in output

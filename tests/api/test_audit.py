@@ -12,6 +12,7 @@ from annotate_app import AnnotateError, audit
 from benchmarks import error_rates
 from benchmarks.simulate import draw, simulate
 from tests.support.helpers import refused
+from tests.support.kinds import quick_then_slow
 
 STEP = [("phase0", "phase1")]
 BOUNDARY = ["phase0", "phase0+search", "phase1", "phase1+search"]
@@ -28,6 +29,7 @@ def first(frame, **options):
 
 
 @pytest.mark.parametrize("rated", [30, 120])
+@pytest.mark.slow
 def test_coverage_is_neither_too_low_nor_too_high(rated):
     studies = error_rates.studies("honest", 1500, prompts=300, rated=rated)
     assert 0.935 < np.mean([error_rates.covers(study) for study in studies]) < 0.965
@@ -36,6 +38,7 @@ def test_coverage_is_neither_too_low_nor_too_high(rated):
 @pytest.mark.parametrize(
     ("scenario", "low", "high"), [("rescaled", 0, 0.06), ("gamed", 0.68, 0.88)]
 )
+@pytest.mark.slow
 def test_a_steep_scale_is_rarely_convicted_and_a_bonus_usually_is(scenario, low, high):
     verdicts = [error_rates.audit(study).verdict for study in error_rates.studies(scenario, 250)]
     assert low <= verdicts.count("inflated") / 250 < high
@@ -146,6 +149,7 @@ def test_the_breakdown_finds_where_inflation_was_planted():
     assert breakdown["exploratory"]
 
 
+@pytest.mark.slow
 def test_a_judge_and_people_who_scored_different_components_get_no_verdict():
     frame = table(rated=100).assign(criterion="facts")
     assert first(frame)[0]["verdict"]
@@ -210,7 +214,7 @@ def test_a_low_alpha_at_near_perfect_agreement_is_explained():
     assert any("nearly all answers fall in a narrow range" in w for w in report["warnings"])
 
 
-@pytest.mark.parametrize("level", ["interval", "ordinal", "nominal"])
+@pytest.mark.parametrize("level", quick_then_slow("interval", "ordinal", "nominal"))
 def test_alpha_is_printed_with_its_level_and_is_the_same_everywhere(level):
     report = audit(table(), level=level)
     alpha = re.escape(f"{report.to_dict()['agreement']['alpha']['value']:.2f} [")

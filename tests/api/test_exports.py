@@ -27,6 +27,7 @@ from tests.support.helpers import (
     write,
     write_lines,
 )
+from tests.support.kinds import quick_then_slow
 
 SUFFIXES = ["csv", "tsv", "xlsx", "jsonl", "parquet"]
 PIECES = [*"a旗😀\"',;|\t\n\r\\=+-@[]{} \x07\u2028", "\r\n", "_x000D_", "NA", "007", "1e5", "#N/A"]
@@ -56,7 +57,7 @@ def held(study):
     )
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("suffix", quick_then_slow(*SUFFIXES))
 @settings(max_examples=6)
 @example(words=['旗😀 "a",\r\nb', "=1+1", "'=a", "_x000D_\x07a", "[1]", "007"], value=0.1 + 0.2)
 @given(words=st.lists(texts, min_size=6, max_size=6), value=st.floats(-1e9, 1e9))
@@ -125,7 +126,9 @@ def people(report):
     return [system["human"] for system in report["systems"]]
 
 
-@pytest.mark.parametrize("what", ["ratings.csv", "ratings.xlsx", "ratings.parquet", "release"])
+@pytest.mark.parametrize(
+    "what", quick_then_slow("ratings.csv", "ratings.xlsx", "ratings.parquet", "release")
+)
 def test_an_exclusion_travels_with_the_ratings(study, bench, tmp_path, what):
     cli("plan", study.folder)
     Rater(study, "ann").work(score=lambda prompt, system: int(prompt[1]))

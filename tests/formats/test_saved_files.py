@@ -113,6 +113,7 @@ for step in sys.argv[1:]:
 """
 
 
+@pytest.mark.slow
 def test_the_locale_changes_nothing(tmp_path, monkeypatch):
     """The harshest one: text that is read or written in its encoding cannot be anything but ASCII."""
     write(tmp_path / "in/p.csv", "id,prompt,checklist\n旗,Größe 😀,赤い|青い")

@@ -147,6 +147,7 @@ def test_mistakes_get_a_message_and_change_nothing(folder, pipelines, tmp_path):
 
 WITHOUT_THE_EXTRA = """
 import sys
+import scipy.stats  # first, because its import fails on a None for torch in sys.modules
 sys.modules.update(dict.fromkeys(["torch", "diffusers", "transformers", "accelerate", "peft", "trl"]))
 from tests.support.helpers import cli, refused
 study, out = sys.argv[1:]
@@ -160,6 +161,7 @@ cli("report", study, "--out", out)
 """
 
 
+@pytest.mark.slow
 def test_without_the_extra_commands_say_how_to_get_it_and_the_rest_works(folder, tmp_path):
     cli("import", folder, paint(tmp_path / "theirs/a.png", "red").parent, "--system", "theirs")
     out = write(tmp_path / "out/notes.txt", "A flag waves.").parent

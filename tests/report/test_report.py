@@ -71,6 +71,7 @@ def test_the_demo_finds_its_planted_bias_and_leaves_work(demo):
     assert "gold frame" in page and "data:image/jpeg" in page and "People" not in page
 
 
+@pytest.mark.slow
 def test_the_demo_is_reused_and_never_takes_over_a_folder(demo, tmp_path, folder):
     copy = shutil.copytree(demo[0], tmp_path / "copy")
     with StudyFolder(copy) as study:
@@ -92,6 +93,7 @@ def test_every_format_shows_the_same_numbers(demo):
     assert b"<svg" in (out / "figures/boundary1_gaps.svg").read_bytes()
 
 
+@pytest.mark.slow
 def test_the_same_data_and_seed_give_the_same_findings(demo):
     assert findings(demo[0]) == json.loads((demo[0] / "report/report.json").read_text())
 
@@ -154,6 +156,7 @@ def test_latex_tables_compile(nasty, demo, tmp_path):
         assert result.returncode == 0, result.stdout[-1500:]
 
 
+@pytest.mark.slow
 def test_a_second_report_leaves_no_outdated_table_and_spares_other_files(tmp_path):
     frame = simulate("honest", 0, prompts=40, rated=30)[0].query("system == 'phase0'")
     audit(frame).save(tmp_path)
@@ -164,6 +167,7 @@ def test_a_second_report_leaves_no_outdated_table_and_spares_other_files(tmp_pat
     assert (tmp_path / "tables/mine.csv").exists()
 
 
+@pytest.mark.slow
 def test_an_export_imports_elsewhere_and_audits_to_the_same_figures(empty, bench, tmp_path):
     for system in SYSTEMS:
         paint(bench / f"images/{system}/p0.png", "white")

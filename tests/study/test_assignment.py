@@ -213,6 +213,7 @@ def test_an_outage_of_one_systems_folder_writes_off_no_prompt(empty, bench):
         assert sorted(ann.work()) == ["p0", "p1", "p2", "p3"]
 
 
+@pytest.mark.slow
 def test_with_the_image_folder_gone_ratings_export_and_report_are_whole(study, tmp_path):
     ann, *_ = raters(study)
     ann.work(2)

@@ -20,6 +20,7 @@ from tests.support.helpers import (
     write,
     write_benchmark,
 )
+from tests.support.kinds import quick_then_slow
 
 BASE, TUNED = SYSTEMS
 
@@ -93,6 +94,7 @@ def test_a_mistaken_plan_is_refused_and_stores_nothing(folder, flags, words):
     assert contents(folder) == before
 
 
+@pytest.mark.slow
 def test_the_seed_fixes_the_order_and_extending_continues_it(tmp_path):
     def order(name, *steps):
         with StudyFolder(make_study(tmp_path / name, prompts=10)) as study:
@@ -203,7 +205,7 @@ def test_a_look_uses_exactly_its_prefix_and_stands_until_the_next(large):
     assert [one["event"] for one in extended["plan"]["history"]] == ["planned", "extended"]
 
 
-@pytest.mark.parametrize("peeked", [False, True])
+@pytest.mark.parametrize("peeked", quick_then_slow(True, False))
 def test_closing_takes_the_last_look_and_is_exploratory_after_a_peek(large, peeked):
     cli("plan", large.folder, "--raters", 1)
     ann = Rater(large, "ann")
@@ -225,6 +227,7 @@ def test_closing_takes_the_last_look_and_is_exploratory_after_a_peek(large, peek
 
 
 @pytest.mark.parametrize("rated", [30, 40])
+@pytest.mark.slow
 def test_a_closed_plan_says_how_many_prompts_its_gains_rest_on(large, rated):
     cli("plan", large.folder, "--raters", 1, "--prompts", 40)
     Rater(large, "ann").work(rated, noisy("ann"))
@@ -236,6 +239,7 @@ def test_a_closed_plan_says_how_many_prompts_its_gains_rest_on(large, rated):
 
 
 @pytest.mark.parametrize("peek_after", [32, 34])
+@pytest.mark.slow
 def test_a_report_between_looks_is_a_peek_and_one_at_a_look_is_not(large, peek_after, tmp_path):
     cli("plan", large.folder, "--prompts", 64, "--looks", 2, "--raters", 1)
     ann = Rater(large, "ann")
@@ -249,6 +253,7 @@ def test_a_report_between_looks_is_a_peek_and_one_at_a_look_is_not(large, peek_a
     assert (contrast["rated"], bool(contrast["exploratory"])) == (36, peek_after == 34)
 
 
+@pytest.mark.slow
 def test_prompts_imported_after_planning_stay_out_until_drawn_and_are_then_exploratory(tmp_path):
     with StudyFolder(make_study(tmp_path, prompts=32)) as study:
         cli("plan", study.folder, "--raters", 1)
@@ -275,6 +280,7 @@ def test_prompts_imported_after_planning_stay_out_until_drawn_and_are_then_explo
         ([["--close"], ["--extend"]], "the plan was reopened after its last look"),
     ],
 )
+@pytest.mark.slow
 def test_a_plan_changed_after_rating_began_gives_exploratory_verdicts(tmp_path, steps, why):
     with StudyFolder(make_study(tmp_path, prompts=31)) as study:
         cli("plan", study.folder, "--raters", 1)
@@ -289,7 +295,7 @@ def test_a_plan_changed_after_rating_began_gives_exploratory_verdicts(tmp_path, 
     assert f"exploratory, because {why}" in report.to_html()
 
 
-@pytest.mark.parametrize("begun", [False, True])
+@pytest.mark.parametrize("begun", quick_then_slow(True, False))
 def test_a_contrast_or_boundary_added_after_rating_began_is_exploratory(tmp_path, begun):
     with StudyFolder(make_study(tmp_path, systems="abcd")) as study:
         cli("plan", study.folder, "--raters", 1)

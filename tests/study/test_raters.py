@@ -25,6 +25,7 @@ from tests.support.helpers import (
     set_gold,
     write,
 )
+from tests.support.kinds import quick_then_slow
 
 BASE, TUNED = SYSTEMS
 
@@ -33,7 +34,7 @@ def alarms(report):
     return {rater["name"]: rater["alarms"] for rater in report["raters"] if rater["alarms"]}
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", quick_then_slow(0, 1, 2))
 def test_a_rater_who_answers_at_random_is_found_and_nobody_else(seed):
     frame = simulate("honest", seed, prompts=80, rated=80, pool=5, leniency_sd=10)[0].query(
         "kind == 'human'"
@@ -49,6 +50,7 @@ def test_a_rater_who_answers_at_random_is_found_and_nobody_else(seed):
     )
 
 
+@pytest.mark.slow
 def test_habits_gold_and_repeats_single_out_the_careless(tmp_path):
     with StudyFolder(make_study(tmp_path, prompts=14)) as study:
         write(study.folder / "study.yaml", "quality: {gold_every: 3, repeat_every: 4}")
@@ -138,6 +140,7 @@ def test_a_block_that_tests_the_rater_shows_the_plans_kind_of_references(study, 
     assert (block["round"], retrieved) == ("Practice", 2 * (references == "pooled"))
 
 
+@pytest.mark.slow
 def test_exclusion_frees_blocks_shows_both_results_and_can_be_undone(database, study):
     cli("plan", study.folder)
     Rater(study, "ann").work(score=lambda prompt, system: 1.5 * (system == TUNED))

@@ -25,6 +25,7 @@ from tests.support.helpers import (
     refused,
     write,
 )
+from tests.support.kinds import quick_then_slow
 
 BASE, TUNED = SYSTEMS
 
@@ -77,7 +78,7 @@ def reviewer(bad):
 
 
 @pytest.mark.parametrize(
-    "bad", [[], [("b3", "correct"), ("a7", "answerable"), ("c7", "nontrivial")]]
+    "bad", quick_then_slow([("b3", "correct"), ("a7", "answerable"), ("c7", "nontrivial")], [])
 )
 def test_bad_checklist_items_are_found_with_no_images_and_sound_ones_are_not(
     database, prompts_only, bad
@@ -158,6 +159,7 @@ def test_decisions_make_versions_and_old_ratings_stay_with_the_old(
         checklist_edits.decide(study, "p1", "checklist:0", "rewrite", "count is over three")
 
 
+@pytest.mark.slow
 def test_scores_point_at_faulty_items_and_a_verdict_can_rest_on_dropped_ones(empty, tmp_path):
     rng, lines = random.Random(0), ["prompt_id,system,rater,kind,criterion,score"]
     for p in range(32):
@@ -216,7 +218,7 @@ def sides(study, item):
         ]
 
 
-@pytest.mark.parametrize("liking", [0, 1.5])
+@pytest.mark.parametrize("liking", quick_then_slow(1.5, 0))
 def test_side_by_side_finds_the_order_of_systems_and_a_liking_for_the_left(tmp_path, liking):
     with StudyFolder(make_study(tmp_path, 50, "abc")) as study:
         cli("plan", study.folder, "--task", "compare", "--compare", "a", "b", "--compare", "b", "c")

@@ -26,6 +26,7 @@ from tests.support.helpers import (
     set_gold,
     write,
 )
+from tests.support.kinds import quick_then_slow
 from tests.support.processes import free_port, start, status_of, wait_until
 
 SCORES = "prompt_id,system,kind,rater,criterion,score,seconds\n"
@@ -35,7 +36,7 @@ def bring(study, table, *flags):
     cli("import", study.folder, write(study.folder.parent / "table.csv", table), *flags)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", quick_then_slow(0, 1, 2))
 def test_the_counts_are_exact_after_any_step(database, empty, bench, tmp_path, seed):
     rng = random.Random(seed)
     shutil.copy(bench / "images/kestrel_base/p1.png", bench / "images/kestrel_tuned/p1.png")
@@ -152,6 +153,7 @@ def test_scores_count_once_for_an_image_with_several(database, study):
     assert status(study).systems[-1].judged == 1
 
 
+@pytest.mark.crash
 def test_ctrl_c_stops_a_server_while_an_import_holds_the_database(database, half_rated, tmp_path):
     folder, port = half_rated.folder, free_port()
     with half_rated.db.write():

@@ -43,6 +43,11 @@ def kind_of(test):
     return None
 
 
+def quick_then_slow(first, *others):
+    """Return the cases for `parametrize`, with all but the first marked slow."""
+    return [first, *(pytest.param(case, marks=pytest.mark.slow) for case in others)]
+
+
 def fail_if_quick(need):
     """Fail the running test if it is in the quick set, which must work without `need`."""
     if _running_test is not None and kind_of(_running_test) is None:
