@@ -1,8 +1,7 @@
-"""reason, generate, judge and cotrain."""
+"""The commands that run models: reason, generate, judge and cotrain."""
 
 import json
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -18,7 +17,9 @@ if TYPE_CHECKING:
 _Command = TypeVar("_Command", bound=Callable[..., None])
 
 
-def _options(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+def _option_group(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+    """Combine click options into one decorator, which lists them in this order."""
+
     def apply(command: _Command) -> _Command:
         for option in reversed(options):
             command = option(command)
@@ -27,7 +28,7 @@ def _options(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
     return apply
 
 
-_scope = _options(
+_run_options = _option_group(
     click.option(
         "--split",
         type=common.choice("audit", "train", "all"),
@@ -40,7 +41,7 @@ _scope = _options(
     click.option("--device", metavar="NAME", help="cuda, cuda:1, mps or cpu. [the best there is]"),
     click.option("--dry-run", is_flag=True, help="Count the work, and do none."),
 )
-_model = _options(
+_model_options = _option_group(
     click.option(
         "--model", metavar="NAME_OR_DIR", help="A local model, or the endpoint's name for one."
     ),
@@ -61,25 +62,32 @@ _model = _options(
 )
 
 
-def _flag(name: str, text: str) -> Callable[[_Command], _Command]:
-    """Unset, it leaves a resumed run's value alone."""
-    return click.option(name, is_flag=True, default=None, help=text)
+def _flag(name: str, help_text: str) -> Callable[[_Command], _Command]:
+    """Make a flag that is None when it is not given, so that a resumed run keeps its value."""
+    return click.option(name, is_flag=True, default=None, help=help_text)
 
 
-def _request_options(pairs: tuple[str, ...]) -> dict[str, Any] | None:
+def _parse_request_options(pairs: tuple[str, ...]) -> dict[str, Any] | None:
+    """Parse the KEY=VALUE pairs of `--option`, or return None if there are none.
+
+    A value is read as JSON if it can be, and is otherwise kept as text.
+    """
     options: dict[str, Any] = {}
-    for key, equals, text in (pair.partition("=") for pair in pairs):
+    for pair in pairs:
+        key, equals, text = pair.partition("=")
         if not equals:
             raise AnnotateError(
                 f"--option {key}: write it as KEY=VALUE, like reasoning_effort=low."
             )
-        options[key] = text
-        with suppress(ValueError):
+        try:
             options[key] = json.loads(text)
+        except ValueError:
+            options[key] = text
     return options or None
 
 
-def _finish(outcome: "Outcome", verb: str, noun: str, dry_run: bool) -> None:
+def _print_outcome(outcome: "Outcome", verb: str, noun: str, dry_run: bool) -> None:
+    """Print a run's outcome, and end with an error if every attempt failed."""
     for line in outcome.lines(verb, noun, dry_run=dry_run):
         say(line)
     if outcome.failed and not outcome.made:
@@ -100,12 +108,12 @@ def _finish(outcome: "Outcome", verb: str, noun: str, dry_run: bool) -> None:
 @click.option(
     "--replay", metavar="SYSTEM", help="Repeat that system's run from its record, offline."
 )
-@_model
+@_model_options
 @click.option("--lora", metavar="DIR", help="For a local model.")
 @_flag("--titles-only", "Choose pictures by title, for a model without sight.")
 @click.option("--temperature", type=float, help="[0]")
 @click.option("--seed", type=int, help="[0]")
-@_scope
+@_run_options
 def reason(
     folder: Path,
     system: str,
@@ -113,7 +121,7 @@ def reason(
     prompts: int | None,
     dry_run: bool,
     replay: str | None,
-    **given: Any,
+    **flags: Any,
 ) -> None:
     """Search for what a generator may not know, and rewrite each prompt with it.
 
@@ -124,19 +132,20 @@ def reason(
     from annotate_app.loop.reasoner import run
     from annotate_app.loop.settings import ReasonerSettings
 
-    study, system = open_study(folder), run_records.check_name(system)
-    given["options"] = _request_options(given.pop("option"))
+    study = open_study(folder)
+    system = run_records.check_name(system)
+    flags["options"] = _parse_request_options(flags.pop("option"))
     stored = run_records.recorded(study, "reason", replay or system)
-    if replay and (stored is None or any(value is not None for value in given.values())):
+    if replay and (stored is None or any(value is not None for value in flags.values())):
         raise AnnotateError(
             "--replay takes a system that reason has run for, and no other settings."
         )
-    settings = run_records.settle(ReasonerSettings, stored, given)
-    chosen = run_records.prompts_of(study, split, prompts)
+    settings = run_records.merge_settings(ReasonerSettings, stored, flags)
+    chosen_prompts = run_records.prompts_of(study, split, prompts)
     outcome = run.reason(
-        study, system, settings, chosen, common.progress, dry_run=dry_run, replay=replay
+        study, system, settings, chosen_prompts, common.progress, dry_run=dry_run, replay=replay
     )
-    _finish(outcome, "Reasoned on", "prompt", dry_run)
+    _print_outcome(outcome, "Reasoned on", "prompt", dry_run)
 
 
 @main.command()
@@ -153,9 +162,9 @@ def reason(
     "--searches-from", metavar="SYSTEM", help="Use that system's rewrites and references."
 )
 @click.option("--batch", type=int, metavar="N", help="Images at once. [4]")
-@_scope
+@_run_options
 def generate(
-    folder: Path, system: str, split: str, prompts: int | None, dry_run: bool, **given: Any
+    folder: Path, system: str, split: str, prompts: int | None, dry_run: bool, **flags: Any
 ) -> None:
     """Draw a system's images with a diffusers pipeline. Run it again to resume.
 
@@ -166,16 +175,17 @@ def generate(
     from annotate_app.loop.generator import run
     from annotate_app.loop.settings import GeneratorSettings
 
-    study, system = open_study(folder), run_records.check_name(system)
+    study = open_study(folder)
+    system = run_records.check_name(system)
     stored = run_records.recorded(study, "generate", system)
-    if not (stored or given["model"]):
+    if not stored and not flags["model"]:
         raise AnnotateError("A new system needs --model NAME_OR_DIR, a diffusers pipeline.")
-    settings, chosen = (
-        run_records.settle(GeneratorSettings, stored, given),
-        run_records.prompts_of(study, split, prompts),
+    settings = run_records.merge_settings(GeneratorSettings, stored, flags)
+    chosen_prompts = run_records.prompts_of(study, split, prompts)
+    outcome = run.generate(
+        study, system, settings, chosen_prompts, common.progress, dry_run=dry_run
     )
-    outcome = run.generate(study, system, settings, chosen, common.progress, dry_run=dry_run)
-    _finish(outcome, "Generated", "image", dry_run)
+    _print_outcome(outcome, "Generated", "image", dry_run)
 
 
 @main.command()
@@ -186,7 +196,7 @@ def generate(
     type=common.choice("chat", "local", "detector"),
     help="[chat with an endpoint, else local]",
 )
-@_model
+@_model_options
 @click.option("--systems", metavar="NAME,...", help="Only these systems' images.")
 @click.option(
     "--references", type=common.choice("benchmark", "pooled"), help="[as raters see them]"
@@ -195,7 +205,7 @@ def generate(
 @click.option("--colour-model", metavar="NAME_OR_DIR", help="The detector's classifier. [SigLIP]")
 @click.option("--threshold", type=float, help="The detector's least confidence. [0.1]")
 @click.option("--tau", type=float, help="A count scores exp(-error/tau). [1]")
-@_scope
+@_run_options
 def judge(
     folder: Path,
     name: str,
@@ -203,7 +213,7 @@ def judge(
     split: str,
     prompts: int | None,
     dry_run: bool,
-    **given: Any,
+    **flags: Any,
 ) -> None:
     """Have a model score the images on the study's protocol. Run it again to resume.
 
@@ -216,13 +226,17 @@ def judge(
     from annotate_app.loop.judges import run
     from annotate_app.loop.settings import JudgeSettings
 
-    study, name = open_study(folder), run_records.check_name(name)
-    given["options"] = _request_options(given.pop("option"))
-    settings = run_records.settle(JudgeSettings, run_records.recorded(study, "judge", name), given)
-    only = [part.strip() for part in (systems or "").split(",") if part.strip()]
-    chosen = run_records.prompts_of(study, split, prompts)
-    outcome = run.judge(study, name, settings, chosen, only, common.progress, dry_run=dry_run)
-    _finish(outcome, "Judged", "image", dry_run)
+    study = open_study(folder)
+    name = run_records.check_name(name)
+    flags["options"] = _parse_request_options(flags.pop("option"))
+    stored = run_records.recorded(study, "judge", name)
+    settings = run_records.merge_settings(JudgeSettings, stored, flags)
+    system_names = [part.strip() for part in (systems or "").split(",") if part.strip()]
+    chosen_prompts = run_records.prompts_of(study, split, prompts)
+    outcome = run.judge(
+        study, name, settings, chosen_prompts, system_names, common.progress, dry_run=dry_run
+    )
+    _print_outcome(outcome, "Judged", "image", dry_run)
 
 
 @main.command()

@@ -1,4 +1,4 @@
-"""Making what a study audits: searches, images and judge scores, and training on them.
+"""The commands that run models: they search, generate images, judge them, and train on the scores.
 
 Only the modules that run a local model import torch, and they are imported on use.
 """

@@ -1,4 +1,8 @@
-"""A step's record in the study: its settings, its failures, and the prompts that it covers."""
+"""What a study records about each run of a model: its settings, its failures and its prompts.
+
+A run is identified by a step (reason, generate, judge or cotrain) and the name that the user gave
+to its system, judge or training.
+"""
 
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
@@ -12,38 +16,50 @@ from sqlalchemy.orm import Session
 from annotate_app import yamlfile
 from annotate_app.db.models import Prompt, Run, RunFailure, System
 from annotate_app.errors import AnnotateError
-from annotate_app.loop.settings import LOOSE
+from annotate_app.loop.settings import CHANGEABLE_KEYS, PATH_KEYS
 from annotate_app.study.folder import StudyFolder
 
 _Settings = TypeVar("_Settings", bound=BaseModel)
-FOLDERS = ("model", "lora", "corpus")
+NO_SYSTEM = 0  # an id that no system has, so a query for it finds nothing
 
 
 def recorded(study: StudyFolder, step: str, name: str) -> dict[str, Any] | None:
+    """Return the settings recorded for a run, or None if it was never begun."""
     with study.db.read() as session:
-        found: dict[str, Any] | None = session.scalar(
+        settings: dict[str, Any] | None = session.scalar(
             select(Run.settings).filter_by(step=step, name=name)
         )
-    return found
+    return settings
 
 
-def settle(
-    kind: type[_Settings], stored: Mapping[str, Any] | None, given: Mapping[str, Any]
+def merge_settings(
+    settings_class: type[_Settings], stored: Mapping[str, Any] | None, flags: Mapping[str, Any]
 ) -> _Settings:
-    """The flags given, over those of the run that is resumed."""
-    old = {key: value for key, value in (stored or {}).items() if key in kind.model_fields}
-    new = {key: value for key, value in given.items() if value is not None}
-    for key in FOLDERS:
-        served = key == "model" and (old | new).get("endpoint")
-        if key in new and not served and Path(new[key]).exists():
+    """Return the stored settings of a resumed run, overridden by the flags that are not None.
+
+    A flag that names an existing file or folder becomes an absolute path.
+    """
+    old = {
+        key: value for key, value in (stored or {}).items() if key in settings_class.model_fields
+    }
+    new = {key: value for key, value in flags.items() if value is not None}
+    has_endpoint = bool((old | new).get("endpoint"))
+    for key in PATH_KEYS:
+        if key == "model" and has_endpoint:
+            continue  # the server's name for a model is not a path
+        if key in new and Path(new[key]).exists():
             new[key] = str(Path(new[key]).absolute())
-    return yamlfile.validate(kind, old | new, "Settings")
+    return yamlfile.validate(settings_class, old | new, "Settings")
 
 
 def record(
     study: StudyFolder, step: str, name: str, settings: Mapping[str, Any], *, has_results: bool
 ) -> int:
-    """Refuses to put results of other settings under one name, which would blend two systems."""
+    """Record a run's settings, and return the run's id.
+
+    If the name has results already, other settings are refused: they would blend two systems
+    under one name.
+    """
     with study.db.write() as session:
         run = session.scalar(select(Run).filter_by(step=step, name=name))
         if has_results and run is None:
@@ -52,53 +68,70 @@ def record(
                 "Choose another name."
             )
         old = run.settings if run and has_results else {}
-        # A folder may move, so long as its revision shows that it holds the same.
-        loose = LOOSE.union(FOLDERS) if "revision" in settings else LOOSE
+        changeable = set(CHANGEABLE_KEYS)
+        if "revision" in settings:
+            # A folder may move, so long as its revision shows that it holds the same.
+            changeable.update(PATH_KEYS)
         for key, value in settings.items():
-            if key not in loose and old.get(key, value) != value:
+            if key not in changeable and key in old and old[key] != value:
                 raise AnnotateError(
                     f"{name!r} was begun with {key.replace('_', ' ')} {old[key]}, not {value}. "
                     "Go on with the same settings, or choose another name."
                 )
-        session.add(run := run or Run(step=step, name=name))
+        if run is None:
+            run = Run(step=step, name=name)
+            session.add(run)
         run.settings = {**old, **settings, "annotate_app": version("annotate-app")}
         session.flush()
         return run.id
 
 
-def note_failure(session: Session, run: int, prompt: int, sample: str, why: str | None) -> None:
-    """With no reason, forget an earlier failure."""
-    key = {"run_id": run, "prompt_id": prompt, "sample": sample}
-    session.execute(delete(RunFailure).filter_by(**key))
-    if why is not None:
-        session.add(RunFailure(**key, reason=why))
+def clear_failure(session: Session, run_id: int, prompt_id: int, sample: str) -> None:
+    """Forget any earlier failure of a run on this prompt and sample."""
+    session.execute(delete(RunFailure).filter_by(run_id=run_id, prompt_id=prompt_id, sample=sample))
+
+
+def store_failure(session: Session, run_id: int, prompt_id: int, sample: str, reason: str) -> None:
+    """Store why a run failed on this prompt and sample, in place of any earlier reason."""
+    clear_failure(session, run_id, prompt_id, sample)
+    session.add(RunFailure(run_id=run_id, prompt_id=prompt_id, sample=sample, reason=reason))
 
 
 def find_system(session: Session, name: str) -> int | None:
+    """Return the id of the system with this name, or None if there is none."""
     return session.scalar(select(System.id).filter_by(name=name))
 
 
-def add_system(session: Session, name: str) -> int:
-    if (found := find_system(session, name)) is not None:
-        return found
-    session.add(system := System(name=name))
+def find_or_add_system(session: Session, name: str) -> int:
+    """Return the id of the system with this name, adding the system if it is new."""
+    system_id = find_system(session, name)
+    if system_id is not None:
+        return system_id
+    system = System(name=name)
+    session.add(system)
     session.flush()
     return system.id
 
 
 def check_name(name: str) -> str:
+    """Return a system's or judge's name without outer spaces. Refuse a blank or unprintable one."""
     if not name.strip() or not name.isprintable():
         raise AnnotateError(f"{name!r} cannot be a name. Give a short one in plain text.")
     return name.strip()
 
 
-def prompts_of(study: StudyFolder, split: str = "all", most: int | None = None) -> Sequence[Prompt]:
-    query = select(Prompt).order_by(Prompt.id).limit(most)
+def prompts_of(
+    study: StudyFolder, split: str = "all", limit: int | None = None
+) -> Sequence[Prompt]:
+    """Return a split's prompts in the order of import, up to `limit`. Refuse an empty split."""
+    query = select(Prompt).order_by(Prompt.id).limit(limit)
+    if split != "all":
+        query = query.filter_by(split=split)
     with study.db.read() as session:
-        found = session.scalars(query if split == "all" else query.filter_by(split=split)).all()
-    if not found:
-        which = "" if split == "all" else f" in the {split} split"
+        prompts = session.scalars(query).all()
+    if not prompts:
+        where = "" if split == "all" else f" in the {split} split"
         raise AnnotateError(
-            f"The study has no prompts{which}. Bring some in with: annotate-app import"
+            f"The study has no prompts{where}. Bring some in with: annotate-app import"
         )
-    return found
+    return prompts

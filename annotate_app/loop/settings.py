@@ -1,4 +1,4 @@
-"""What each step can be told, by flags or by a co-training file."""
+"""The settings of `generate`, `judge` and `reason`, given as flags or in a co-training file."""
 
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
@@ -8,13 +8,24 @@ from pydantic import Field, field_validator, model_validator
 from annotate_app.yamlfile import StrictModel
 
 # These change how a run is carried out or how far it goes, and may differ when it is resumed.
-LOOSE = {
-    *("endpoint", "key_variable", "workers", "timeout", "retries", "max_tokens"),
-    *("device", "batch", "samples", "allow_private", "trained_on"),
+CHANGEABLE_KEYS = {
+    "endpoint",
+    "key_variable",
+    "workers",
+    "timeout",
+    "retries",
+    "max_tokens",
+    "device",
+    "batch",
+    "samples",
+    "allow_private",
+    "trained_on",
 }
+PATH_KEYS = ("model", "lora", "corpus")  # these may name a file or a folder
 
 
 def _check_url(url: str | None) -> str | None:
+    """Refuse an address that is not HTTP, or that could hold a secret."""
     if url is not None:
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname:
@@ -25,6 +36,8 @@ def _check_url(url: str | None) -> str | None:
 
 
 class GeneratorSettings(StrictModel):
+    """The settings of `generate`: a diffusers pipeline, and how to draw with it."""
+
     model: str
     lora: str | None = None
     steps: int | None = Field(default=None, ge=1)  # these three default to the pipeline's own
@@ -38,7 +51,7 @@ class GeneratorSettings(StrictModel):
 
 
 class ModelSettings(StrictModel):
-    """A language model: behind a chat endpoint where there is one, and otherwise local."""
+    """The settings of a language model: behind a chat endpoint if one is given, or else local."""
 
     model: str | None = None
     endpoint: str | None = None
@@ -54,13 +67,15 @@ class ModelSettings(StrictModel):
 
     @field_validator("key_variable")
     @classmethod
-    def _not_the_key(cls, name: str) -> str:
+    def _check_is_variable_name(cls, name: str) -> str:
         if not name.isidentifier():
             raise ValueError("give the name of an environment variable, not the key")
         return name
 
 
 class JudgeSettings(ModelSettings):
+    """The settings of `judge`: a chat endpoint, a local model or a detector."""
+
     kind: Literal["chat", "local", "detector"] = "local"
     references: Literal["benchmark", "pooled"] | None = None
     split_images: bool = False
@@ -70,7 +85,8 @@ class JudgeSettings(ModelSettings):
 
     @model_validator(mode="before")
     @classmethod
-    def _implied(cls, data: Any) -> Any:
+    def _fill_in_defaults(cls, data: Any) -> Any:
+        """Give a detector its default model, and make a judge with an endpoint a chat judge."""
         if isinstance(data, dict) and data.get("kind") == "detector":
             return {"model": "google/owlvit-base-patch32", **data}
         if isinstance(data, dict) and data.get("endpoint"):
@@ -78,7 +94,7 @@ class JudgeSettings(ModelSettings):
         return data
 
     @model_validator(mode="after")
-    def _complete(self) -> Self:
+    def _check_complete(self) -> Self:
         if not self.model:
             raise ValueError(
                 "a new judge needs --model NAME, with --endpoint URL if a server runs it, "
@@ -90,6 +106,8 @@ class JudgeSettings(ModelSettings):
 
 
 class ReasonerSettings(ModelSettings):
+    """The settings of `reason`: a language model, and what it searches."""
+
     mode: Literal["none", "blind", "reasoned"] = "reasoned"
     lora: str | None = None
     corpus: str | None = None
@@ -104,7 +122,7 @@ class ReasonerSettings(ModelSettings):
     _search_url = field_validator("search_url")(_check_url)
 
     @model_validator(mode="after")
-    def _complete(self) -> Self:
+    def _check_complete(self) -> Self:
         if self.mode == "reasoned" and not self.model:
             raise ValueError(
                 "reasoning needs --model NAME, with --endpoint URL if a server runs it."

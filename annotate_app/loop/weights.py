@@ -1,4 +1,4 @@
-"""Loading local models: onto which device, in which precision, and exactly which revision."""
+"""Helpers for loading a local model: its device, its precision and its exact revision."""
 
 import hashlib
 from collections.abc import Iterator
@@ -12,12 +12,13 @@ from huggingface_hub.file_download import repo_folder_name
 
 from annotate_app.errors import AnnotateError
 
-_WEIGHTS = (".safetensors", ".bin")
+_WEIGHT_SUFFIXES = (".safetensors", ".bin")
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 
 
-def device_of(name: str | None) -> torch.device:
+def choose_device(name: str | None) -> torch.device:
+    """Return the named device, or the best one on this machine if no name is given."""
     best = torch.accelerator.current_accelerator(check_available=True)
     try:
         return torch.empty(0, device=name or best or "cpu").device
@@ -28,30 +29,48 @@ def device_of(name: str | None) -> torch.device:
 
 
 def dtype_on(device: torch.device) -> torch.dtype:
+    """Return the precision for weights on this device: 16 bits on CUDA, and 32 elsewhere."""
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float16
     return torch.float32
 
 
+def _hash_of_weights(path: Path) -> str:
+    """Return a short hash of a weights file, or of all the weights files in a folder."""
+    files = sorted(path.rglob("*")) if path.is_dir() else [path]
+    digest = hashlib.sha256()
+    for file in files:
+        if file.suffix in _WEIGHT_SUFFIXES:
+            with file.open("rb") as stream:
+                digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return digest.hexdigest()[:16]
+
+
+def _hub_commit(name: str) -> str:
+    """Return the commit of a model that was downloaded from the Hugging Face hub."""
+    cached = Path(constants.HF_HUB_CACHE, repo_folder_name(repo_id=name, repo_type="model"))
+    return (cached / "refs" / "main").read_text().strip()
+
+
 def revision(*names: str | None) -> str:
-    """Of each loaded model, the hub's commit or else a hash of its weights."""
-    found = []
-    for name in filter(None, names):
-        if (path := Path(name)).exists():
-            digest = hashlib.sha256()
-            for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-                if file.suffix in _WEIGHTS:
-                    with file.open("rb") as stream:
-                        digest.update(hashlib.file_digest(stream, "sha256").digest())
-            found.append(f"sha256:{digest.hexdigest()[:16]}")
+    """Return a text that identifies these loaded models exactly. A name of None is skipped.
+
+    A model on disk is identified by a hash of its weights, and one from the hub by its commit.
+    """
+    revisions = []
+    for name in names:
+        if not name:
+            continue
+        if Path(name).exists():
+            revisions.append(f"sha256:{_hash_of_weights(Path(name))}")
         else:
-            cached = Path(constants.HF_HUB_CACHE, repo_folder_name(repo_id=name, repo_type="model"))
-            found.append(f"{name}@{(cached / 'refs' / 'main').read_text().strip()}")
-    return " + ".join(found)
+            revisions.append(f"{name}@{_hub_commit(name)}")
+    return " + ".join(revisions)
 
 
 @contextmanager
-def loading(name: str, what: str) -> Iterator[None]:
+def loading(name: str, role: str) -> Iterator[None]:
+    """Turn an error in loading a model into a message for the user. `role` is like "a detector"."""
     try:
         yield
     except torch.OutOfMemoryError:
@@ -59,6 +78,6 @@ def loading(name: str, what: str) -> Iterator[None]:
     except (OSError, ValueError, ImportError, RuntimeError) as error:
         cause = (str(error).strip() or type(error).__name__).splitlines()[0][:300]
         raise AnnotateError(
-            f"{name} cannot be loaded as {what}: {cause.rstrip('.')}. Give a folder, or a name on "
+            f"{name} cannot be loaded as {role}: {cause.rstrip('.')}. Give a folder, or a name on "
             "the Hugging Face hub."
         ) from None

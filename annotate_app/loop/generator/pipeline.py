@@ -19,14 +19,17 @@ diffusers.utils.logging.disable_progress_bar()
 
 
 class Generator:
+    """A loaded text-to-image pipeline, with the LoRA that its settings name."""
+
     def __init__(self, settings: GeneratorSettings) -> None:
-        self.settings, device = settings, weights.device_of(settings.device)
+        self.settings = settings
+        device = weights.choose_device(settings.device)
         with weights.loading(settings.model, "a diffusers pipeline"):
             self.pipeline: Any = diffusers.DiffusionPipeline.from_pretrained(
                 settings.model, dtype=weights.dtype_on(device)
             ).to(device)
-        self._takes = inspect.signature(self.pipeline.__call__).parameters
-        if "prompt" not in self._takes:
+        self._parameters = inspect.signature(self.pipeline.__call__).parameters
+        if "prompt" not in self._parameters:
             raise AnnotateError(f"{settings.model} takes no prompt. Give a text-to-image pipeline.")
         if settings.lora:
             with weights.loading(settings.lora, f"a LoRA for {settings.model}"):
@@ -36,50 +39,66 @@ class Generator:
         self.pipeline.set_progress_bar_config(disable=True)
         self.revision = weights.revision(settings.model, settings.lora)
         # With a `strength`, `image` is a start to paint over, not a reference.
-        self.takes_pictures = "image" in self._takes and "strength" not in self._takes
+        self.takes_pictures = "image" in self._parameters and "strength" not in self._parameters
 
     @property
     def size(self) -> int:
-        pipeline = self.pipeline
-        unet = getattr(pipeline, "unet", None)
-        side = unet.config.sample_size if unet else getattr(pipeline, "default_sample_size", 128)
-        return self.settings.size or int(side * getattr(pipeline, "vae_scale_factor", 8))
+        """Return the side of an image in pixels: that of the settings, or else the pipeline's."""
+        if self.settings.size:
+            return self.settings.size
+        if unet := getattr(self.pipeline, "unet", None):
+            latent_side = unet.config.sample_size
+        else:
+            latent_side = getattr(self.pipeline, "default_sample_size", 128)
+        return int(latent_side * getattr(self.pipeline, "vae_scale_factor", 8))
+
+    def _is_too_long(self, prompt: str, tokenizer: Any) -> bool:
+        """Return True if the prompt has more tokens than this tokenizer's encoder is given."""
+        text = prompt
+        if tokenizer.chat_template:
+            text = tokenizer.apply_chat_template(
+                [{"role": "user", "content": prompt}],
+                tokenize=False,
+                add_generation_prompt=True,
+                enable_thinking=False,
+            )
+        limit = tokenizer.model_max_length
+        pipeline_limit = self._parameters.get("max_sequence_length")
+        if pipeline_limit and pipeline_limit.default:
+            limit = min(limit, pipeline_limit.default)
+        return bool(len(tokenizer(text).input_ids) > limit)
 
     def truncates(self, prompt: str) -> bool:
-        """True if no text encoder reads all of it."""
-        longest = self._takes.get("max_sequence_length")
-        cut = []
-        for name, tokenizer in self.pipeline.components.items():
-            if name.startswith("tokenizer") and tokenizer is not None:
-                tokenizer, text = getattr(tokenizer, "tokenizer", tokenizer), prompt
-                if tokenizer.chat_template:
-                    turn = [{"role": "user", "content": prompt}]
-                    text = tokenizer.apply_chat_template(
-                        turn, tokenize=False, add_generation_prompt=True, enable_thinking=False
-                    )
-                limit = min(tokenizer.model_max_length, (longest and longest.default) or np.inf)
-                cut.append(len(tokenizer(text).input_ids) > limit)
-        return bool(cut) and all(cut)
+        """Return True if none of the pipeline's text encoders reads the whole prompt."""
+        tokenizers = [
+            getattr(component, "tokenizer", component)  # a processor holds its tokenizer
+            for name, component in self.pipeline.components.items()
+            if name.startswith("tokenizer") and component is not None
+        ]
+        if not tokenizers:
+            return False
+        return all(self._is_too_long(prompt, tokenizer) for tokenizer in tokenizers)
 
     def draw(
         self, prompts: Sequence[str], seeds: Sequence[int], pictures: Sequence[Image.Image] = ()
     ) -> list[Image.Image | Failure]:
-        """One image for each prompt. The reference pictures go to all of them."""
+        """Draw one image for each prompt and seed. The reference pictures go to all of them."""
+        settings = self.settings
         # Left to themselves, some pipelines take the size of the first reference.
-        settings, size = self.settings, self.size if pictures else self.settings.size
-        asked = {
+        size = self.size if pictures else settings.size
+        options = {
             "num_inference_steps": settings.steps,
             "guidance_scale": settings.guidance,
             "height": size,
             "width": size,
-            "image": list(pictures) or None,
+            "image": list(pictures) if pictures else None,
         }
         try:
-            made = self.pipeline(
+            output = self.pipeline(
                 prompt=list(prompts),
                 generator=[torch.Generator().manual_seed(seed) for seed in seeds],
                 output_type="np",
-                **{key: value for key, value in asked.items() if value is not None},
+                **{key: value for key, value in options.items() if value is not None},
             )
         except torch.OutOfMemoryError:
             raise AnnotateError("The device ran out of memory. Lower --batch.") from None
@@ -87,12 +106,20 @@ class Generator:
             if pictures:  # most likely one that is too small or too narrow
                 return [Failure(f"the pipeline refused: {error}") for _ in prompts]
             raise AnnotateError(f"{settings.model} refused the settings: {error}") from None
-        unsafe = getattr(made, "nsfw_content_detected", None) or [False] * len(prompts)
-        return [_image(*one) for one in zip(made.images, unsafe, strict=True)]
+        unsafe_flags = getattr(output, "nsfw_content_detected", None)
+        if not unsafe_flags:
+            unsafe_flags = [False] * len(prompts)
+        return [
+            _image_or_failure(values, unsafe)
+            for values, unsafe in zip(output.images, unsafe_flags, strict=True)
+        ]
 
 
-def _image(values: Any, unsafe: bool) -> Image.Image | Failure:
-    """Both failures would otherwise be stored as a black image, and scored."""
+def _image_or_failure(values: Any, unsafe: bool) -> Image.Image | Failure:
+    """Turn a pipeline's array into an image, unless it was withheld or is not all numbers.
+
+    Either would otherwise be stored as a black image, and scored.
+    """
     if unsafe:
         return Failure("the pipeline's safety checker withheld the image")
     if not np.isfinite(values).all():

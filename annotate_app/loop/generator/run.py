@@ -2,9 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from annotate_app.db.models import File, Image, Prompt
 from annotate_app.errors import AnnotateError, count, listing
@@ -12,11 +15,11 @@ from annotate_app.formats.options import Progress, no_progress
 from annotate_app.loop import run_records
 from annotate_app.loop.generator.inputs import (
     GeneratorInput,
-    briefs,
     copy_references,
+    generator_inputs,
     require_searches,
 )
-from annotate_app.loop.jobs import Failure, Outcome, require_models, work_through
+from annotate_app.loop.jobs import Failure, Outcome, in_batches, require_models, run_jobs
 from annotate_app.loop.pictures import Picture, add_file, as_png, write_file
 from annotate_app.loop.settings import GeneratorSettings
 from annotate_app.records import ImageKey
@@ -29,46 +32,133 @@ if TYPE_CHECKING:
 
 
 class _Job(NamedTuple):
+    """One image to draw."""
+
     prompt: Prompt
     sample: str
-    brief: GeneratorInput
+    input: GeneratorInput
+
+    def noise_seed(self, seed: int) -> int:
+        """Return this image's seed. No system's name goes in, so systems share their noise."""
+        return derive_seed(seed, self.prompt.key, self.sample)
 
 
-def seed_of(seed: int, *names: str) -> int:
-    """No system's name goes in, so systems draw a prompt from the same noise."""
+def derive_seed(seed: int, *names: str) -> int:
+    """Return a 31-bit seed that depends only on the given seed and names."""
     return int.from_bytes(lottery(seed, *names)[:4]) >> 1
 
 
 def load_generator(settings: GeneratorSettings) -> "Generator":
+    """Load the pipeline that the settings name. This is where torch gets imported."""
     require_models("Generating")
     from annotate_app.loop.generator.pipeline import Generator
 
     return Generator(settings)
 
 
-def _batches(jobs: Sequence[_Job], generator: "Generator") -> Iterator[list[_Job]]:
-    """A pipeline gives one list of references to its whole batch."""
-    alike: dict[tuple[Picture, ...], list[_Job]] = defaultdict(list)
+def _existing_images(study: StudyFolder, system: str) -> set[tuple[int, str]]:
+    """Return the prompt id and the sample of each image that the system has."""
+    with study.db.read() as session:
+        system_id = run_records.find_system(session, system) or run_records.NO_SYSTEM
+        query = select(Image.prompt_id, Image.sample).filter_by(system_id=system_id)
+        return {(prompt_id, sample) for prompt_id, sample in session.execute(query)}
+
+
+def _find_jobs(
+    prompts: Sequence[Prompt],
+    samples: Sequence[str],
+    inputs: dict[int, GeneratorInput],
+    existing: set[tuple[int, str]],
+) -> tuple[list[_Job], Outcome]:
+    """Return the missing images that can be drawn now, and an outcome that counts them."""
+    jobs = []
+    outcome = Outcome()
+    not_ready: list[str] = []
+    for prompt, sample in product(prompts, samples):
+        if (prompt.id, sample) in existing:
+            outcome.present += 1
+        elif prompt.id in inputs:
+            jobs.append(_Job(prompt, sample, inputs[prompt.id]))
+        else:
+            not_ready.append(prompt.key)
+    outcome.wanted = len(jobs)
+    if not_ready:
+        keys = list(dict.fromkeys(not_ready))  # each once, in order
+        outcome.notes.append(
+            f"Left out until reason succeeds on them: {count(len(keys), 'prompt')} ({listing(keys)})."
+        )
+    return jobs, outcome
+
+
+def _batches(jobs: Sequence[_Job], generator: "Generator") -> list[Sequence[_Job]]:
+    """Group the jobs into batches whose images have the same reference pictures.
+
+    A pipeline gives one list of references to its whole batch.
+    """
+    jobs_by_pictures: dict[tuple[Picture, ...], list[_Job]] = defaultdict(list)
     for job in jobs:
-        alike[job.brief.pictures if generator.takes_pictures else ()].append(job)
-    size = generator.settings.batch
-    return (own[at : at + size] for own in alike.values() for at in range(0, len(own), size))
+        pictures = job.input.pictures if generator.takes_pictures else ()
+        jobs_by_pictures[pictures].append(job)
+    batches: list[Sequence[_Job]] = []
+    for group in jobs_by_pictures.values():
+        batches.extend(in_batches(group, generator.settings.batch))
+    return batches
 
 
-def _draw(
-    study: StudyFolder, generator: "Generator", seed: int, batch: list[_Job]
+def _draw_batch(
+    study: StudyFolder, generator: "Generator", seed: int, batch: Sequence[_Job]
 ) -> list[File | Failure]:
-    shown = [one.load() for one in batch[0].brief.pictures if generator.takes_pictures]
-    seeds = [seed_of(seed, job.prompt.key, job.sample) for job in batch]
-    made = generator.draw([job.brief.text for job in batch], seeds, shown)
-    return [one if isinstance(one, Failure) else write_file(study, as_png(one)) for one in made]
+    """Draw a batch's images, and write them into the study's image folder."""
+    references = []
+    if generator.takes_pictures:
+        references = [picture.load() for picture in batch[0].input.pictures]
+    texts = [job.input.text for job in batch]
+    seeds = [job.noise_seed(seed) for job in batch]
+    return [
+        image if isinstance(image, Failure) else write_file(study, as_png(image))
+        for image in generator.draw(texts, seeds, references)
+    ]
 
 
-def _notes(generator: "Generator", jobs: Sequence[_Job], cut: set[str]) -> Iterator[str]:
-    if keys := list({job.prompt.key: 0 for job in jobs if job.brief.text in cut}):
+def _notes_on_unused_input(
+    generator: "Generator", jobs: Sequence[_Job], truncated_texts: set[str]
+) -> Iterator[str]:
+    """Yield a note if the pipeline cuts prompts short, and one if it ignores pictures."""
+    truncated = [job.prompt.key for job in jobs if job.input.text in truncated_texts]
+    if truncated:
+        keys = list(dict.fromkeys(truncated))  # each once, in order
         yield f"The text encoder cuts {count(len(keys), 'prompt')} short: {listing(keys)}."
-    if not generator.takes_pictures and any(job.brief.pictures for job in jobs):
+    if not generator.takes_pictures and any(job.input.pictures for job in jobs):
         yield "This pipeline takes no reference pictures, so it got the rewritten prompts alone."
+
+
+def _store_image(
+    session: Session,
+    system: str,
+    settings: GeneratorSettings,
+    job: _Job,
+    file: File,
+    truncated: bool,
+) -> None:
+    """Store a new image with how it was drawn, and copy any references that it borrowed."""
+    details: dict[str, Any] = {"seed": job.noise_seed(settings.seed), "truncated": truncated}
+    if job.input.searched is not None:
+        details["refined_prompt"] = job.input.text
+        details["searched"] = job.input.searched
+    system_id = run_records.find_or_add_system(session, system)
+    sha256 = add_file(session, file)
+    session.add(
+        Image(
+            prompt_id=job.prompt.id,
+            system_id=system_id,
+            sample=job.sample,
+            file_sha256=sha256,
+            details=details,
+        )
+    )
+    if settings.searches_from:
+        source_id = run_records.find_or_add_system(session, settings.searches_from)
+        copy_references(session, job.prompt.id, source_id, system_id)
 
 
 def generate(
@@ -82,68 +172,51 @@ def generate(
     loader: Callable[[GeneratorSettings], "Generator"] = load_generator,
     samples: Sequence[str] = (),
 ) -> Outcome:
-    """The first sample has no name, so that asking for more later keeps it."""
-    if source := settings.searches_from:
+    """Draw and store the images that a system lacks for these prompts.
+
+    `samples` names each prompt's images. By default they are "", "1", "2" and so on: the first
+    has no name, so that asking for more later keeps it. `loader` is called only if there is
+    something to draw.
+    """
+    source = settings.searches_from
+    if source:
         require_searches(study, source)
         if run_records.recorded(study, "reason", system):
             raise AnnotateError(f"{system!r} has searches of its own. Drop --searches-from.")
-    given = briefs(study, source or system, prompts)
-    with study.db.read() as session:
-        query = select(Image.prompt_id, Image.sample)
-        have = set(
-            session.execute(
-                query.filter_by(system_id=run_records.find_system(session, system) or 0)
-            )
-        )
-    samples = samples or ["", *map(str, range(1, settings.samples))]
-    missing = [(p, sample) for p in prompts for sample in samples if (p.id, sample) not in have]
-    jobs = [_Job(p, sample, given[p.id]) for p, sample in missing if p.id in given]
-    outcome = Outcome(wanted=len(jobs), present=len(prompts) * len(samples) - len(missing))
-    if unready := list({p.key: 0 for p, _ in missing if p.id not in given}):
-        outcome.notes.append(
-            f"Left out until reason succeeds on them: {count(len(unready), 'prompt')} ({listing(unready)})."
-        )
+    inputs = generator_inputs(study, source or system, prompts)
+    existing = _existing_images(study, system)
+    if not samples:
+        samples = [""] + [str(number) for number in range(1, settings.samples)]
+    jobs, outcome = _find_jobs(prompts, samples, inputs, existing)
     if dry_run:
         return outcome
 
     generator = loader(settings) if jobs else None
-    facts = settings.model_dump() | ({"revision": generator.revision} if generator else {})
-    run = run_records.record(study, "generate", system, facts, has_results=bool(have))
+    to_record = settings.model_dump()
+    if generator:
+        to_record["revision"] = generator.revision
+    run_id = run_records.record(study, "generate", system, to_record, has_results=bool(existing))
     if generator is None:
         return outcome
-    if source and (described := study.settings.systems.get(source)):
-        ensure_described(study, system, {"search": described.search})
-    cut = {text for text in {job.brief.text for job in jobs} if generator.truncates(text)}
-    outcome.notes += _notes(generator, jobs, cut)
-    for batch, made in work_through(
-        list(_batches(jobs, generator)),
-        lambda batch: _draw(study, generator, settings.seed, batch),
-        1,
-        progress,
-        f"Generating {system}",
-    ):
-        results = [made] * len(batch) if isinstance(made, Failure) else made
+    if source and source in study.settings.systems:
+        ensure_described(study, system, {"search": study.settings.systems[source].search})
+    texts = {job.input.text for job in jobs}
+    truncated_texts = {text for text in texts if generator.truncates(text)}
+    outcome.notes.extend(_notes_on_unused_input(generator, jobs, truncated_texts))
+
+    batches = _batches(jobs, generator)
+    draw = partial(_draw_batch, study, generator, settings.seed)
+    for batch, drawn in run_jobs(batches, draw, 1, progress, f"Generating {system}"):
+        results = [drawn] * len(batch) if isinstance(drawn, Failure) else drawn
         with study.db.write() as session:
-            for job, file in zip(batch, results, strict=True):
-                why = str(file) if isinstance(file, Failure) else None
-                run_records.note_failure(session, run, job.prompt.id, job.sample, why)
-                if isinstance(file, Failure):
-                    outcome.failed[str(ImageKey(job.prompt.key, system, job.sample))] = str(file)
-                    continue
-                details: dict[str, Any] = {
-                    "seed": seed_of(settings.seed, job.prompt.key, job.sample),
-                    "truncated": job.brief.text in cut,
-                }
-                if job.brief.searched is not None:
-                    details |= {"refined_prompt": job.brief.text, "searched": job.brief.searched}
-                ids = {
-                    "prompt_id": job.prompt.id,
-                    "system_id": run_records.add_system(session, system),
-                }
-                sha256 = add_file(session, file)
-                session.add(Image(**ids, sample=job.sample, file_sha256=sha256, details=details))
-                if source:
-                    lender = run_records.add_system(session, source)
-                    copy_references(session, job.prompt.id, lender, ids["system_id"])
-                outcome.made += 1
+            for job, result in zip(batch, results, strict=True):
+                if isinstance(result, Failure):
+                    reason = str(result)
+                    run_records.store_failure(session, run_id, job.prompt.id, job.sample, reason)
+                    outcome.failed[str(ImageKey(job.prompt.key, system, job.sample))] = reason
+                else:
+                    run_records.clear_failure(session, run_id, job.prompt.id, job.sample)
+                    truncated = job.input.text in truncated_texts
+                    _store_image(session, system, settings, job, result, truncated)
+                    outcome.made += 1
     return outcome

@@ -17,86 +17,107 @@ from annotate_app.study.tasks import TASKS
 
 
 class Question(NamedTuple):
-    id: int
+    """One row of the protocol, which a judge scores."""
+
+    id: int  # of the criterion
     key: str
     text: str
     may_not_apply: bool = False
 
 
 class Answer(NamedTuple):
-    state: str
-    value: float | None
+    """A judge's answer to one question."""
+
+    state: str  # scored, not applicable or can't tell
+    value: float | None  # on the protocol's scale, if scored
     reason: str
 
 
 @dataclass(frozen=True)
 class JudgeInput:
-    """What all the images of a prompt are judged with."""
+    """The prompt, questions and references with which all the images of a prompt are judged."""
 
     prompt: Prompt
     questions: Sequence[Question]
     references: Sequence[str | Picture] = ()
 
     def preamble(self) -> Iterator[str | Picture]:
+        """Yield the start of the message to the judge: the request, then any references."""
         yield f"Request: {self.prompt.text}"
         if self.references:
             yield "References, which show the truth and are not to be scored:"
             yield from self.references
 
 
-Work = Sequence[str | Picture]  # under judgment: an image, or what a reasoner gathered
+# What a judge scores: one image, or the texts and pictures that a reasoner gathered.
+Work = Sequence[str | Picture]
 
 
 class Scorer(Protocol):
+    """A loaded judge of any kind."""
+
     revision: str
 
-    def score(self, sheet: JudgeInput, work: Work) -> dict[int, Answer]:
-        """By question id. Raises Failure where it has no usable answer."""
+    def score(self, judge_input: JudgeInput, work: Work) -> dict[int, Answer]:
+        """Return the answers by question id. Raises Failure if there is no usable answer."""
 
 
 def reference_parts(
-    study: StudyFolder, session: Session, shown: Sequence[Reference]
+    study: StudyFolder, session: Session, references: Sequence[Reference]
 ) -> list[str | Picture]:
+    """Return references as the texts and pictures of a message to a judge."""
     parts: list[str | Picture] = []
-    for one in shown:
-        title = one.title if one.system_id is None else ""  # a retrieval's could name its system
-        if words := ": ".join(filter(None, (title, one.text))):
-            parts.append(words)
-        if one.file_sha256:
-            parts.append(Picture.of(study, session.get_one(File, one.file_sha256)))
+    for reference in references:
+        # The title of a retrieved reference is hidden, because it could name its system.
+        title = reference.title if reference.system_id is None else ""
+        caption = ": ".join(text for text in (title, reference.text) if text)
+        if caption:
+            parts.append(caption)
+        if reference.file_sha256:
+            parts.append(Picture.from_file(study, session.get_one(File, reference.file_sha256)))
     return parts
 
 
 def default_references(session: Session) -> str:
-    """As the scoring plan chose, or as one would."""
+    """Return "benchmark" or "pooled": what the scoring plan shows, or what a new plan would."""
     plan = current_plan(session, "score")
     return design_of(plan).references if plan else sampling.default_references(session)
 
 
-def sheets(
+def judge_inputs(
     study: StudyFolder, session: Session, prompts: Sequence[Prompt], references: str
 ) -> dict[int, JudgeInput]:
-    protocol, showable = study.protocol, sampling.showable_references(session)
-    seed, frozen = study.settings.seed, {}
-    if (plan := current_plan(session, "score")) and design_of(plan).references == references:
+    """Return what a judge is shown for each prompt, by prompt id.
+
+    `references` is "benchmark" or "pooled". If the scoring plan made the same choice, the judge
+    gets exactly the references that the plan fixed for raters.
+    """
+    protocol = study.protocol
+    task = TASKS["score"]
+    showable = sampling.showable_references(session)
+    seed = study.settings.seed
+    planned_reference_ids = {}
+    plan = current_plan(session, "score")
+    if plan and design_of(plan).references == references:
         seed = design_of(plan).seed
         slots = select(Slot.prompt_id, Slot.reference_ids).filter_by(plan_id=plan.id)
-        frozen = dict(session.execute(slots.order_by(Slot.id)).all())
-    criteria: dict[int | None, list[Criterion]] = defaultdict(list)
-    for row in session.scalars(select(Criterion).filter_by(status="current")):
-        criteria[row.prompt_id].append(row)
+        planned_reference_ids = dict(session.execute(slots.order_by(Slot.id)).all())
+    # Under None are the criteria that every prompt shares.
+    criteria_by_prompt: dict[int | None, list[Criterion]] = defaultdict(list)
+    for criterion in session.scalars(select(Criterion).filter_by(status="current")):
+        criteria_by_prompt[criterion.prompt_id].append(criterion)
 
-    found = {}
+    inputs = {}
     for prompt in prompts:
-        if prompt.id in frozen:
-            shown = [session.get_one(Reference, id_) for id_ in frozen[prompt.id]]
+        if prompt.id in planned_reference_ids:
+            shown = [session.get_one(Reference, id_) for id_ in planned_reference_ids[prompt.id]]
         else:
             shown = sampling.shown_references(showable[prompt.id], references == "pooled", seed)
-        own = criteria[prompt.id] + criteria[None]
-        rows = TASKS["score"].criteria(protocol, own, {one.kind for one in shown})
+        available = criteria_by_prompt[prompt.id] + criteria_by_prompt[None]
+        criteria = task.criteria(protocol, available, {reference.kind for reference in shown})
         questions = [
-            Question(row.id, row.key, row.text, view.scale == "score_or_na")
-            for row, view in zip(rows, TASKS["score"].rows(protocol, rows), strict=True)
+            Question(criterion.id, criterion.key, criterion.text, row.scale == "score_or_na")
+            for criterion, row in zip(criteria, task.rows(protocol, criteria), strict=True)
         ]
-        found[prompt.id] = JudgeInput(prompt, questions, reference_parts(study, session, shown))
-    return found
+        inputs[prompt.id] = JudgeInput(prompt, questions, reference_parts(study, session, shown))
+    return inputs

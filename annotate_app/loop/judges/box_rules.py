@@ -1,4 +1,7 @@
-"""Visual-CoG's outcome check (arXiv 2508.18032), given the boxes that a detector found."""
+"""Rules that score counts, colours and positions from the boxes that a detector found.
+
+They are Visual-CoG's outcome check (arXiv 2508.18032).
+"""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -7,67 +10,87 @@ from itertools import product
 from annotate_app.formats.geneval import Test
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
-_DIRECTIONS = {"left of": (0, -1), "right of": (0, 1), "above": (1, -1), "below": (1, 1)}
-_SLACK = 0.1  # GenEval's: of the two boxes' extents, before an offset counts
-_SAME = 0.7  # of the smaller box inside the other, for both to be one object
+_X, _Y = 0, 1
+# Each relation's axis, and its direction along that axis. Y grows downwards.
+_DIRECTIONS = {"left of": (_X, -1), "right of": (_X, 1), "above": (_Y, -1), "below": (_Y, 1)}
+_SLACK = 0.1  # GenEval's: the share of the two boxes' extents by which an offset is reduced
+_SAME_OBJECT = 0.7  # the share of the smaller box inside the other, for both to be one object
 
 
 def _area(box: Box) -> float:
-    return max(box[2] - box[0], 0) * max(box[3] - box[1], 0)
+    left, top, right, bottom = box
+    return max(right - left, 0) * max(bottom - top, 0)
+
+
+def _overlap(box: Box, other: Box) -> float:
+    """Return the share of the smaller box that lies inside the other. Neither may be empty."""
+    lefts, tops, rights, bottoms = zip(box, other, strict=True)
+    intersection = (max(lefts), max(tops), min(rights), min(bottoms))
+    return _area(intersection) / min(_area(box), _area(other))
 
 
 def distinct(boxes: Sequence[Box]) -> list[Box]:
-    """Of boxes in order of confidence, the first for each object."""
+    """Keep the first box of each object, from boxes in order of confidence. Drop empty ones."""
     kept: list[Box] = []
-    for a in boxes:
-        shared = (
-            _area((max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])))
-            / min(_area(a), _area(b))
-            for b in kept
-        )
-        if _area(a) and all(share < _SAME for share in shared):
-            kept.append(a)
+    for box in boxes:
+        if _area(box) and all(_overlap(box, other) < _SAME_OBJECT for other in kept):
+            kept.append(box)
     return kept
 
 
-def lies(box: Box, place: str, other: Box) -> bool:
-    """GenEval's rule: past the slack, over half the distance between centres runs that way."""
-    axis, sign = _DIRECTIONS[place]
-    offset = [(box[i] + box[i + 2] - other[i] - other[i + 2]) / 2 for i in (0, 1)]
+def lies(box: Box, relation: str, other: Box) -> bool:
+    """Return True if a box lies "left of", "right of", "above" or "below" the other.
+
+    This is GenEval's rule: the offset in that direction, less some slack, must be over half of
+    the distance between the two centres.
+    """
+    axis, sign = _DIRECTIONS[relation]
+    # Along an axis, a box starts at box[axis] and ends at box[axis + 2].
+    centre_offset = [(box[i] + box[i + 2] - other[i] - other[i + 2]) / 2 for i in (_X, _Y)]
     slack = _SLACK * (box[axis + 2] - box[axis] + other[axis + 2] - other[axis])
-    return sign * offset[axis] - slack > math.hypot(*offset) / 2
+    return sign * centre_offset[axis] - slack > math.hypot(*centre_offset) / 2
 
 
 def count_reward(error: int, tau: float) -> float:
-    """The paper prints a term that grows with the error. This one falls."""
+    """Score a count that is off by `error`: 1 if it is right, and less as the error grows.
+
+    The term as the paper prints it grows with the error instead.
+    """
     return math.exp(-abs(error) / tau)
 
 
 def can_check(test: Test) -> bool:
+    """Return False for a test of a position that these rules do not know, and True otherwise."""
     return test.kind != "position" or test.value in _DIRECTIONS
 
 
 def check(
     test: Test,
-    found: Mapping[str, Sequence[Box]],
+    boxes_by_thing: Mapping[str, Sequence[Box]],
     colour_of: Callable[[Box, Test], str],
     tau: float,
 ) -> tuple[float, str]:
-    """A score from 0 to 1, and what was seen."""
-    boxes = found[test.thing]
-    seen, best = f"Found {len(boxes)} × {test.thing}", boxes[: test.number]
-    match test.kind:
-        case "fewer than":
-            return float(len(boxes) < test.number), f"{seen}."
-        case _ if not boxes:
-            return 0, f"{seen}."
-        case "exactly":
-            return count_reward(len(boxes) - test.number, tau), f"{seen}."
-        case "at least":
-            return count_reward(len(best) - test.number, tau), f"{seen}."
-        case "colour":
-            colours = [colour_of(box, test) for box in best]
-            return colours.count(test.value) / len(best), f"{seen}: {', '.join(colours)}."
-    others = found[test.other[0]][: test.other[1]]
-    right = bool(others) and all(lies(a, test.value, b) for a, b in product(best, others))
-    return float(right), f"{seen}, {'' if right else 'not '}{test.value} the {test.other[0]}."
+    """Score one test from 0 to 1, and return the score with a sentence on what was seen."""
+    boxes = boxes_by_thing[test.thing]
+    most_confident = boxes[: test.number]
+    seen = f"Found {len(boxes)} × {test.thing}"
+    if test.kind == "fewer than":
+        passed = len(boxes) < test.number
+        return float(passed), f"{seen}."
+    if not boxes:
+        return 0, f"{seen}."
+    if test.kind == "exactly":
+        return count_reward(len(boxes) - test.number, tau), f"{seen}."
+    if test.kind == "at least":
+        return count_reward(len(most_confident) - test.number, tau), f"{seen}."
+    if test.kind == "colour":
+        colours = [colour_of(box, test) for box in most_confident]
+        return colours.count(test.value) / len(colours), f"{seen}: {', '.join(colours)}."
+
+    # What remains is a test of position.
+    other_thing, other_number = test.other
+    others = boxes_by_thing[other_thing][:other_number]
+    pairs = product(most_confident, others)
+    if others and all(lies(box, test.value, other) for box, other in pairs):
+        return 1.0, f"{seen}, {test.value} the {other_thing}."
+    return 0.0, f"{seen}, not {test.value} the {other_thing}."

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, StrictFloat, StrictInt, field_validator
 
 from annotate_app.loop.jobs import Failure
 from annotate_app.loop.judges.base import Answer, JudgeInput, Question, Work
-from annotate_app.loop.llm.messages import Message, excerpt, parse
+from annotate_app.loop.llm.messages import Message, excerpt, parse_reply
 from annotate_app.loop.llm.openai_chat import Chat
 from annotate_app.loop.settings import JudgeSettings
 from annotate_app.protocol import Protocol
@@ -16,13 +16,16 @@ _STATES = {"n/a": NOT_APPLICABLE, "can't tell": CANT_TELL}
 
 
 class _Row(BaseModel):
+    """The model's answer on one numbered row."""
+
     row: int
     reason: str = ""
     score: StrictInt | StrictFloat | Literal["n/a", "can't tell"]
 
     @field_validator("score", mode="before")
     @classmethod
-    def _may_be_quoted(cls, score: object) -> object:
+    def _read_quoted_score(cls, score: object) -> object:
+        """Accept a number in quotes, and the words of `_STATES` in any case."""
         if not isinstance(score, str):
             return score
         word = score.strip().casefold().replace("’", "'")
@@ -30,10 +33,13 @@ class _Row(BaseModel):
 
 
 class _Reply(BaseModel):
+    """The JSON that the model is asked to reply with."""
+
     rows: list[_Row] = Field(min_length=1)
 
 
 def instructions(protocol: Protocol) -> str:
+    """Write the system message: the raters' instructions, the scale and the form of a reply."""
     scale = protocol.scale
     anchors = "".join(f"\n{value:g}: {text}" for value, text in protocol.anchors.items())
     return (
@@ -48,12 +54,16 @@ def instructions(protocol: Protocol) -> str:
 
 
 class ChatJudge:
+    """A `Scorer` that asks a chat endpoint for all of an image's rows at once."""
+
     def __init__(self, settings: JudgeSettings, protocol: Protocol) -> None:
-        self._chat, self._scale = Chat(settings), protocol.scale
+        self._chat = Chat(settings)
+        self._scale = protocol.scale
         self._instructions = Message("system", [instructions(protocol)])
         self.revision = str(settings.model)
 
     def _answer(self, question: Question, row: _Row) -> Answer:
+        """Turn a row of the reply into an answer. Raises Failure if the protocol forbids it."""
         if isinstance(row.score, str):
             if row.score == "n/a" and not question.may_not_apply:
                 raise Failure(f"the reply gives n/a on row {row.row}, which always applies")
@@ -64,16 +74,22 @@ class ChatJudge:
             )
         return Answer(SCORED, float(row.score), row.reason)
 
-    def score(self, sheet: JudgeInput, work: Work) -> dict[int, Answer]:
-        numbered = dict(enumerate(sheet.questions, 1))
-        rows = "\n".join(
-            f"{n}. {q.text}{' (optional)' * q.may_not_apply}" for n, q in numbered.items()
-        )
-        asked = Message("user", [*sheet.preamble(), "To be scored:", *work, f"Rows:\n{rows}"])
-        reply = parse(self._chat.reply([self._instructions, asked]), _Reply)
-        if sorted(row.row for row in reply.rows) != list(numbered):
-            raise Failure(f"the reply does not answer each of the {len(numbered)} rows once")
-        answers = {numbered[r.row].id: self._answer(numbered[r.row], r) for r in reply.rows}
+    def score(self, judge_input: JudgeInput, work: Work) -> dict[int, Answer]:
+        """Return the answers by question id. One unusable row fails them all."""
+        questions = dict(enumerate(judge_input.questions, 1))
+        lines = []
+        for number, question in questions.items():
+            mark = " (optional)" if question.may_not_apply else ""
+            lines.append(f"{number}. {question.text}{mark}")
+        rows_text = "Rows:\n" + "\n".join(lines)
+        request = Message("user", [*judge_input.preamble(), "To be scored:", *work, rows_text])
+        reply = parse_reply(self._chat.reply([self._instructions, request]), _Reply)
+        if sorted(row.row for row in reply.rows) != list(questions):
+            raise Failure(f"the reply does not answer each of the {len(questions)} rows once")
+        answers = {}
+        for row in reply.rows:
+            question = questions[row.row]
+            answers[question.id] = self._answer(question, row)
         if not any(answer.state == SCORED for answer in answers.values()):
             raise Failure(f"the reply scores no row: {excerpt(reply.rows[0].reason)}")
         return answers

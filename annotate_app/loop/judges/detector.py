@@ -1,7 +1,7 @@
 """An open-vocabulary detector as judge, with a classifier on each crop for its colour."""
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import transformers
@@ -23,36 +23,50 @@ _COLOURS = "red orange yellow green blue purple pink brown black white".split() 
 _QUERY_TOKENS = 16
 
 
+class _LoadedModel(NamedTuple):
+    """A transformers model, with the processor that prepares its input."""
+
+    model: Any
+    processor: Any
+
+
 class Detector:
+    """A `Scorer` for GenEval's prompts, which finds the objects and applies `box_rules`."""
+
     def __init__(self, settings: JudgeSettings, protocol: Protocol) -> None:
-        self._settings, self._scale = settings, protocol.scale
-        self._device = weights.device_of(settings.device)
-        self._finder = self._load(
+        self._settings = settings
+        self._scale = protocol.scale
+        self._device = weights.choose_device(settings.device)
+        self._detector = self._load(
             str(settings.model), transformers.AutoModelForZeroShotObjectDetection, "a detector"
         )
-        if not self._finder[0].config.model_type.startswith("owl"):
+        if not self._detector.model.config.model_type.startswith("owl"):
             raise AnnotateError(f"{settings.model} is not an OWL-ViT or OWLv2 detector.")
-        self._namer = self._load(
+        self._colour_classifier = self._load(
             settings.colour_model,
             transformers.AutoModelForZeroShotImageClassification,
             "a classifier",
         )
         self.revision = weights.revision(settings.model, settings.colour_model)
 
-    def _load(self, name: str, kind: Any, what: str) -> tuple[Any, Any]:
-        with weights.loading(name, what):
-            model = kind.from_pretrained(name).to(self._device).eval()
-            return model, transformers.AutoProcessor.from_pretrained(name)
+    def _load(self, name: str, model_class: Any, role: str) -> _LoadedModel:
+        with weights.loading(name, role):
+            model = model_class.from_pretrained(name).to(self._device).eval()
+            return _LoadedModel(model, transformers.AutoProcessor.from_pretrained(name))
 
-    def find(self, picture: Image.Image, things: list[str]) -> dict[str, list[box_rules.Box]]:
-        """Each box goes to the one thing that fits it best."""
-        model, processor = self._finder
-        # Both families take a square, one by stretching and one by padding. Neither then matters.
-        square = Image.new("RGB", (side := max(picture.size), side), "grey")
+    def find_boxes(self, picture: Image.Image, things: list[str]) -> dict[str, list[box_rules.Box]]:
+        """Return the boxes of each thing in a picture, the most confident first.
+
+        Each box goes to the one thing that fits it best.
+        """
+        model, processor = self._detector
+        # OWL-ViT stretches a picture into a square, and OWLv2 pads it. Given a square, they agree.
+        side = max(picture.size)
+        square = Image.new("RGB", (side, side), "grey")
         square.paste(picture)
-        queries = [[f"a photo of a {thing}" for thing in things]]
+        queries = [f"a photo of a {thing}" for thing in things]
         inputs = processor(
-            text=queries,
+            text=[queries],
             images=square,
             truncation=True,
             max_length=_QUERY_TOKENS,
@@ -62,15 +76,20 @@ class Detector:
             model(**inputs.to(self._device)), self._settings.threshold, [(side, side)]
         )
         order = result["scores"].argsort(descending=True)
-        labels, boxes = result["labels"][order], result["boxes"][order].clamp(0, side)
-        return {
-            thing: box_rules.distinct([tuple(box) for box in boxes[labels == index].tolist()])
-            for index, thing in enumerate(things)
-        }
+        labels = result["labels"][order]
+        boxes = result["boxes"][order].clamp(0, side)
+        boxes_by_thing = {}
+        for label, thing in enumerate(things):
+            candidates = [tuple(box) for box in boxes[labels == label].tolist()]
+            boxes_by_thing[thing] = box_rules.distinct(candidates)
+        return boxes_by_thing
 
-    def _colour(self, picture: Image.Image, box: box_rules.Box, test: Test) -> str:
-        model, processor = self._namer
-        colours = list(dict.fromkeys([*_COLOURS, test.value]))
+    def _colour_of(self, picture: Image.Image, box: box_rules.Box, test: Test) -> str:
+        """Name the colour of the object in a box: a common colour, or the one that is asked for."""
+        model, processor = self._colour_classifier
+        colours = list(_COLOURS)
+        if test.value not in colours:
+            colours.append(test.value)
         left, top, right, bottom = map(int, box)
         inputs = processor(
             text=[f"a photo of a {colour} {test.thing}" for colour in colours],
@@ -79,29 +98,46 @@ class Detector:
             truncation=True,
             return_tensors="pt",
         )
-        return colours[int(model(**inputs.to(self._device)).logits_per_image.argmax())]
+        logits = model(**inputs.to(self._device)).logits_per_image
+        return colours[int(logits.argmax())]
+
+    def _answer(self, share: float, reason: str) -> Answer:
+        """Turn a score from 0 to 1 into an answer on the protocol's scale."""
+        scale = self._scale
+        return Answer(SCORED, scale.low + share * (scale.high - scale.low), reason)
 
     @torch.inference_mode()
-    def score(self, sheet: JudgeInput, work: Work) -> dict[int, Answer]:
-        tests = list(tests_of(sheet.prompt.source, Origin(sheet.prompt.key)))
+    def score(self, judge_input: JudgeInput, work: Work) -> dict[int, Answer]:
+        """Score each checklist row, and the row that passes only if all of those do."""
+        prompt = judge_input.prompt
+        tests = list(tests_of(prompt.source, Origin(prompt.key)))
         # Only a row that still reads as it was imported is known to ask what the test checks.
-        by_sentence = {test.sentence: test for test in tests if box_rules.can_check(test)}
-        rows = [q for q in sheet.questions if q.key.startswith("checklist:")]
-        if not tests or not rows or not isinstance(work[0], Picture):
+        test_by_sentence = {test.sentence: test for test in tests if box_rules.can_check(test)}
+        checklist = [row for row in judge_input.questions if row.key.startswith("checklist:")]
+        if not tests or not checklist or not isinstance(work[0], Picture):
             raise Failure("the detector needs a prompt in GenEval's form, with `include`")
-        if unknown := [q.key for q in rows if q.text not in by_sentence]:
-            raise Failure(f"the detector has no test for {unknown[0]}")
-        picture, scale = work[0].load(), self._scale
-        found = self.find(picture, list(dict.fromkeys(test.thing for test in tests)))
-        colour = partial(self._colour, picture)
-        results = {
-            q.id: box_rules.check(by_sentence[q.text], found, colour, self._settings.tau)
-            for q in rows
-        }
-        missed = [why for value, why in results.values() if value < 1]
-        whole = float(not missed), " ".join(dict.fromkeys(missed)) or "Every test passed."
-        results |= {q.id: whole for q in sheet.questions if q.key == ALL_CORRECT}
-        return {
-            id_: Answer(SCORED, scale.low + value * (scale.high - scale.low), why)
-            for id_, (value, why) in results.items()
-        }
+        for question in checklist:
+            if question.text not in test_by_sentence:
+                raise Failure(f"the detector has no test for {question.key}")
+
+        picture = work[0].load()
+        things = list(dict.fromkeys(test.thing for test in tests))  # each once, in order
+        boxes = self.find_boxes(picture, things)
+        colour_of = partial(self._colour_of, picture)
+        answers = {}
+        faults = []
+        for question in checklist:
+            test = test_by_sentence[question.text]
+            share, reason = box_rules.check(test, boxes, colour_of, self._settings.tau)
+            answers[question.id] = self._answer(share, reason)
+            if share < 1 and reason not in faults:
+                faults.append(reason)
+
+        if faults:
+            all_correct = self._answer(0.0, " ".join(faults))
+        else:
+            all_correct = self._answer(1.0, "Every test passed.")
+        for question in judge_input.questions:
+            if question.key == ALL_CORRECT:
+                answers[question.id] = all_correct
+        return answers

@@ -14,53 +14,70 @@ from annotate_app.loop.settings import JudgeSettings
 from annotate_app.protocol import Protocol
 from annotate_app.records import NOT_APPLICABLE, SCORED
 
-_LEAST = 0.1  # of the probability that must fall on the words offered
+_MIN_PROBABILITY = 0.1  # that must fall on the words offered, for an answer to count
 
 
 def wording(question: Question) -> str:
-    absent = ", or Absent if it has nothing of the kind" * question.may_not_apply
+    """Word a row of the protocol as a question to answer with Yes or No."""
+    absent = ", or Absent if it has nothing of the kind" if question.may_not_apply else ""
     return f"\nStatement: {question.text}\nIs the statement true of it? Answer Yes or No{absent}."
 
 
 class LocalJudge:
+    """A `Scorer` that reads each score from a local model's probabilities for its next token."""
+
     def __init__(self, settings: JudgeSettings, protocol: Protocol) -> None:
-        name, self._scale = str(settings.model), protocol.scale
+        name = str(settings.model)
+        self._scale = protocol.scale
         self.local = LocalModel(name, settings.device, split_images=settings.split_images)
-        if not self.local.has_sight:
+        if not self.local.takes_pictures:
             raise AnnotateError(f"{name} cannot see images. Give a vision-language model.")
         self.revision = self.local.revision
-        self._words = [self._first_tokens(word) for word in ("Yes", "No", "Absent")]
+        self._yes_tokens = self._first_tokens("Yes")
+        self._no_tokens = self._first_tokens("No")
+        self._absent_tokens = self._first_tokens("Absent")
 
     def _first_tokens(self, word: str) -> list[int]:
+        """Return the tokens that can start a word, in either case and after a space or not.
+
+        A token of one letter is left out, because it starts many other words too.
+        """
         tokenizer = self.local.tokenizer
-        forms = (space + form for space in ("", " ") for form in (word, word.lower()))
-        firsts = {tokenizer.encode(form, add_special_tokens=False)[0] for form in forms}
-        return sorted(id_ for id_ in firsts if len(tokenizer.decode(id_).strip()) > 1)
+        forms = (word, word.lower(), f" {word}", f" {word.lower()}")
+        tokens = {tokenizer.encode(form, add_special_tokens=False)[0] for form in forms}
+        return sorted(token for token in tokens if len(tokenizer.decode(token).strip()) > 1)
 
     def _answer(self, question: Question, logits: torch.Tensor) -> Answer:
-        chances = logits.float().softmax(-1)
-        yes, no, absent = (float(chances[ids].sum()) for ids in self._words)
-        if question.may_not_apply and absent > max(yes + no, _LEAST):
+        """Turn the logits of the next token into an answer on the protocol's scale."""
+        probabilities = logits.float().softmax(-1)
+        yes = float(probabilities[self._yes_tokens].sum())
+        no = float(probabilities[self._no_tokens].sum())
+        absent = float(probabilities[self._absent_tokens].sum())
+        if question.may_not_apply and absent > max(yes + no, _MIN_PROBABILITY):
             return Answer(NOT_APPLICABLE, None, f"P(absent) = {absent:.2f}")
-        if not yes + no >= _LEAST:
+        if not yes + no >= _MIN_PROBABILITY:  # written with `not`, so that NaN fails too
             raise Failure(f"the model answers neither yes nor no to {question.key}")
-        share, scale = yes / (yes + no), self._scale
+        share = yes / (yes + no)
+        scale = self._scale
         return Answer(SCORED, scale.low + share * (scale.high - scale.low), f"P(yes) = {share:.2f}")
 
     @torch.inference_mode()
-    def score(self, sheet: JudgeInput, work: Work) -> dict[int, Answer]:
-        """All that comes before the question, the image included, goes through the model once."""
-        local, marker = self.local, secrets.token_hex()
-        parts = [*sheet.preamble(), "To be judged:", *work, marker]
+    def score(self, judge_input: JudgeInput, work: Work) -> dict[int, Answer]:
+        """Ask the model each question in turn, and return the answers by question id.
+
+        All that comes before the question, the image included, goes through the model once.
+        """
+        local = self.local
+        placeholder = secrets.token_hex()  # shows where the chat template puts the question
+        parts = [*judge_input.preamble(), "To be judged:", *work, placeholder]
         text, pictures = local.render([Message("user", parts)])
-        before, _, after = text.partition(marker)
-        seen = local.model(
-            **local.encode(before.rstrip("\n"), pictures), use_cache=True, logits_to_keep=1
-        )
+        before, _, after = text.partition(placeholder)
+        shared_input = local.encode(before.rstrip("\n"), pictures)
+        shared_output = local.model(**shared_input, use_cache=True, logits_to_keep=1)
         answers = {}
-        for question in sheet.questions:
-            asked = local.encode(local.plain(wording(question)) + after)["input_ids"]
-            cache = copy.deepcopy(seen.cache)
-            logits = local.model(input_ids=asked, cache=cache, logits_to_keep=1).logits
+        for question in judge_input.questions:
+            tokens = local.encode(local.escape_markers(wording(question)) + after)["input_ids"]
+            cache = copy.deepcopy(shared_output.cache)
+            logits = local.model(input_ids=tokens, cache=cache, logits_to_keep=1).logits
             answers[question.id] = self._answer(question, logits[0, -1])
         return answers

@@ -1,6 +1,5 @@
 """Having a judge score the images that it has not scored yet."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -12,8 +11,8 @@ from annotate_app.db.models import File, Image, Judge, JudgeFailure, JudgeScore,
 from annotate_app.errors import count
 from annotate_app.formats.options import Progress, no_progress
 from annotate_app.loop import run_records
-from annotate_app.loop.jobs import Failure, Outcome, require_models, work_through
-from annotate_app.loop.judges.base import Answer, Scorer, default_references, sheets
+from annotate_app.loop.jobs import Failure, Outcome, require_models, run_jobs
+from annotate_app.loop.judges.base import Answer, Scorer, default_references, judge_inputs
 from annotate_app.loop.pictures import Picture
 from annotate_app.loop.settings import JudgeSettings
 from annotate_app.protocol import Protocol
@@ -27,10 +26,11 @@ class _Job:
 
     prompt_id: int
     picture: Picture
-    images: dict[int, ImageKey] = field(default_factory=dict)
+    images: dict[int, ImageKey] = field(default_factory=dict)  # by image id
 
 
 def load_judge(settings: JudgeSettings, protocol: Protocol) -> Scorer:
+    """Load the kind of judge that the settings name. A chat judge imports no torch."""
     if settings.kind == "chat":
         from annotate_app.loop.judges.chat import ChatJudge
 
@@ -39,51 +39,74 @@ def load_judge(settings: JudgeSettings, protocol: Protocol) -> Scorer:
     from annotate_app.loop.judges.detector import Detector
     from annotate_app.loop.judges.local import LocalJudge
 
-    return (Detector if settings.kind == "detector" else LocalJudge)(settings, protocol)
+    if settings.kind == "detector":
+        return Detector(settings, protocol)
+    return LocalJudge(settings, protocol)
 
 
 def workers_for(settings: JudgeSettings) -> int:
+    """Return how many images to judge at once, which is one unless the judge is on a server."""
     return settings.workers if settings.kind == "chat" else 1
 
 
-def _jobs(
+def _find_jobs(
     study: StudyFolder,
     session: Session,
     name: str,
     prompts: Sequence[Prompt],
     systems: Sequence[str],
 ) -> tuple[list[_Job], int]:
-    """What is missing, and the number of images that are done."""
+    """Return jobs for the images that a judge has not scored, and the number that it has."""
     check_systems(systems, session.scalars(select(System.name)).all(), "--systems")
-    judged = set(
-        session.scalars(
-            select(JudgeScore.image_id).join(Judge).where(Judge.name == name).distinct()
-        )
+    scored = select(JudgeScore.image_id).join(Judge).where(Judge.name == name).distinct()
+    scored_ids = set(session.scalars(scored))
+    images = (
+        select(Image.id, Image.prompt_id, System.name, Image.sample, File)
+        .select_from(Image)
+        .join(System)
+        .join(File)
+        .order_by(Image.prompt_id, Image.id)
     )
-    query = select(Image.id, Image.prompt_id, System.name, Image.sample, File)
-    query = query.select_from(Image).join(System).join(File).order_by(Image.prompt_id, Image.id)
-    keys, present = {prompt.id: prompt.key for prompt in prompts}, 0
-    jobs: dict[int, dict[str, _Job]] = defaultdict(dict)
-    for id_, prompt_id, system, sample, file in session.execute(
-        query.where(System.name.in_(systems)) if systems else query
-    ):
-        if prompt_id in keys and id_ in judged:
-            present += 1
-        elif prompt_id in keys:
-            job = jobs[prompt_id].setdefault(file.pixels, _Job(prompt_id, Picture.of(study, file)))
-            job.images[id_] = ImageKey(keys[prompt_id], system, sample)
-    return [job for own in jobs.values() for job in own.values()], present
+    if systems:
+        images = images.where(System.name.in_(systems))
+    prompt_keys = {prompt.id: prompt.key for prompt in prompts}
+    already_scored = 0
+    jobs: dict[tuple[int, str], _Job] = {}  # by prompt id and hash of the pixels
+    for image_id, prompt_id, system, sample, file in session.execute(images):
+        if prompt_id not in prompt_keys:
+            continue
+        if image_id in scored_ids:
+            already_scored += 1
+            continue
+        key = (prompt_id, file.pixels)
+        if key not in jobs:
+            jobs[key] = _Job(prompt_id, Picture.from_file(study, file))
+        jobs[key].images[image_id] = ImageKey(prompt_keys[prompt_id], system, sample)
+    return list(jobs.values()), already_scored
 
 
-def _judge_id(study: StudyFolder, name: str) -> int:
+def _has_scores(session: Session, name: str) -> bool:
+    query = select(exists().where(JudgeScore.judge_id == Judge.id, Judge.name == name))
+    return bool(session.scalar(query))
+
+
+def _register_judge(study: StudyFolder, name: str) -> int:
+    """Add the judge if it is new, give it the protocol's scale, and return its id."""
     with study.db.write() as session:
-        session.add(found := session.scalar(select(Judge).filter_by(name=name)) or Judge(name=name))
-        found.low, found.high = study.protocol.scale.low, study.protocol.scale.high
+        row = session.scalar(select(Judge).filter_by(name=name))
+        if row is None:
+            row = Judge(name=name)
+            session.add(row)
+        row.low = study.protocol.scale.low
+        row.high = study.protocol.scale.high
         session.flush()
-        return found.id
+        return row.id
 
 
-def _store(session: Session, judge_id: int, job: _Job, result: dict[int, Answer] | Failure) -> None:
+def _store_result(
+    session: Session, judge_id: int, job: _Job, result: dict[int, Answer] | Failure
+) -> None:
+    """Store the answers or the failure for each of a job's images."""
     for image_id in job.images:
         ids = {"judge_id": judge_id, "image_id": image_id}
         if session.scalar(select(JudgeScore.image_id).filter_by(**ids).limit(1)):
@@ -92,7 +115,10 @@ def _store(session: Session, judge_id: int, job: _Job, result: dict[int, Answer]
         if isinstance(result, Failure):
             session.add(JudgeFailure(**ids, reason=str(result)))
         else:
-            rows = [{**ids, "criterion_id": id_, **one._asdict()} for id_, one in result.items()]
+            rows = [
+                {**ids, "criterion_id": criterion_id, **answer._asdict()}
+                for criterion_id, answer in result.items()
+            ]
             session.connection().execute(insert(JudgeScore), rows)
 
 
@@ -107,40 +133,45 @@ def judge(
     dry_run: bool = False,
     loader: Callable[[JudgeSettings, Protocol], Scorer] = load_judge,
 ) -> Outcome:
+    """Score the images of these prompts that the named judge has not scored, and store the scores.
+
+    With no `systems`, every system's images are scored. `loader` is called only if there is
+    something to score.
+    """
     with study.db.read() as session:
         references = settings.references or default_references(session)
-        shown = sheets(study, session, prompts, references)
-        every, present = _jobs(study, session, name, prompts, systems)
-        begun = bool(
-            session.scalar(
-                select(exists().where(JudgeScore.judge_id == Judge.id, Judge.name == name))
-            )
-        )
-    jobs = [job for job in every if shown[job.prompt_id].questions]
-    outcome = Outcome(sum(len(job.images) for job in jobs), present, calls=len(jobs))
-    if unasked := len({job.prompt_id for job in every} - {job.prompt_id for job in jobs}):
-        outcome.notes.append(f"The protocol has no row for {count(unasked, 'prompt')}.")
+        inputs = judge_inputs(study, session, prompts, references)
+        unscored, already_scored = _find_jobs(study, session, name, prompts, systems)
+        has_scores = _has_scores(session, name)
+    jobs = [job for job in unscored if inputs[job.prompt_id].questions]
+    wanted = sum(len(job.images) for job in jobs)
+    outcome = Outcome(wanted=wanted, present=already_scored, calls=len(jobs))
+    without_rows = {job.prompt_id for job in unscored if not inputs[job.prompt_id].questions}
+    if without_rows:
+        outcome.notes.append(f"The protocol has no row for {count(len(without_rows), 'prompt')}.")
     if dry_run:
         return outcome
 
     scorer = loader(settings, study.protocol) if jobs else None
-    facts = settings.model_dump() | {"references": references}
-    facts |= {"revision": scorer.revision} if scorer else {}
-    run_records.record(study, "judge", name, facts, has_results=begun)
+    to_record = settings.model_dump()
+    to_record["references"] = references
+    if scorer:
+        to_record["revision"] = scorer.revision
+    run_records.record(study, "judge", name, to_record, has_results=has_scores)
     if scorer is None:
         return outcome
-    judge_id = _judge_id(study, name)
-    for job, result in work_through(
-        jobs,
-        lambda job: scorer.score(shown[job.prompt_id], [job.picture]),
-        workers_for(settings),
-        progress,
-        f"Judging with {name}",
-    ):
+    judge_id = _register_judge(study, name)
+
+    def score(job: _Job) -> dict[int, Answer]:
+        return scorer.score(inputs[job.prompt_id], [job.picture])
+
+    workers = workers_for(settings)
+    for job, result in run_jobs(jobs, score, workers, progress, f"Judging with {name}"):
         with study.db.write() as session:
-            _store(session, judge_id, job, result)
+            _store_result(session, judge_id, job, result)
         if isinstance(result, Failure):
-            outcome.failed |= dict.fromkeys(map(str, job.images.values()), str(result))
+            for image in job.images.values():
+                outcome.failed[str(image)] = str(result)
         else:
             outcome.made += len(job.images)
     return outcome

@@ -1,4 +1,4 @@
-"""A transformers chat model on this machine, with or without sight."""
+"""A transformers chat model on this machine, which may or may not take pictures."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,10 +12,12 @@ from annotate_app.loop import weights
 from annotate_app.loop.jobs import Failure
 from annotate_app.loop.llm.messages import Message
 
-MAX_SIDE = 1024
+MAX_SIDE = 1024  # pixels, of a picture shown to a local model
 
 
 class LocalModel:
+    """A loaded chat model with its processor, as the judge, the reasoner and training use it."""
+
     def __init__(
         self,
         name: str,
@@ -24,15 +26,16 @@ class LocalModel:
         *,
         split_images: bool = False,
     ) -> None:
-        self.device = weights.device_of(device)
+        self.device = weights.choose_device(device)
         with weights.loading(name, "a chat model"):
             config = transformers.AutoConfig.from_pretrained(name)
-            self.has_sight = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
-            kind = transformers.AutoModelForCausalLM
-            if self.has_sight:
-                kind = transformers.AutoModelForImageTextToText
+            self.takes_pictures = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+            if self.takes_pictures:
+                model_class = transformers.AutoModelForImageTextToText
+            else:
+                model_class = transformers.AutoModelForCausalLM
             self.processor: Any = transformers.AutoProcessor.from_pretrained(name)
-            self.model: Any = kind.from_pretrained(name, dtype=weights.dtype_on(self.device))
+            self.model: Any = model_class.from_pretrained(name, dtype=weights.dtype_on(self.device))
         if lora:
             from peft import PeftModel
 
@@ -42,61 +45,88 @@ class LocalModel:
         if not self.processor.chat_template:
             raise AnnotateError(f"{name} has no chat template. Give an instruction-tuned model.")
         self.tokenizer: Any = getattr(self.processor, "tokenizer", self.processor)
-        self.context = getattr(config.get_text_config(), "max_position_embeddings", 10**9)
-        images: Any = getattr(self.processor, "image_processor", None)
-        if hasattr(images, "do_image_splitting"):
-            images.do_image_splitting = split_images
+        self.context_length = getattr(config.get_text_config(), "max_position_embeddings", 10**9)
+        image_processor: Any = getattr(self.processor, "image_processor", None)
+        if hasattr(image_processor, "do_image_splitting"):
+            image_processor.do_image_splitting = split_images
         self.revision = weights.revision(name, lora)
 
-    def plain(self, text: str) -> str:
-        """Users' text must not pass for the model's own markers, such as `<image>`."""
+    def escape_markers(self, text: str) -> str:
+        """Put a space into any of the model's own markers in a text, such as `<image>`.
+
+        Users' text must not pass for such a marker.
+        """
         for marker in self.tokenizer.get_added_vocab():
             if marker[:1] in "<[" and marker in text:
                 text = text.replace(marker, f"{marker[0]} {marker[1:]}")
         return text
 
-    def turns(self, messages: Sequence[Message]) -> tuple[list[dict[str, Any]], list[Image.Image]]:
-        """The conversation as a chat template takes it, and its pictures."""
-        turns, pictures = [], []
+    def template_turns(
+        self, messages: Sequence[Message]
+    ) -> tuple[list[dict[str, Any]], list[Image.Image]]:
+        """Return the conversation in the form that a chat template takes, and its pictures."""
+        turns: list[dict[str, Any]] = []
+        pictures = []
         for role, parts in messages:
             content: list[dict[str, str]] = []
-            for index, part in enumerate(parts, 1):
+            for number, part in enumerate(parts, 1):
                 if isinstance(part, str):
-                    content.append(
-                        {"type": "text", "text": self.plain(part) + "\n" * (index < len(parts))}
-                    )
+                    text = self.escape_markers(part)
+                    if number < len(parts):
+                        text += "\n"
+                    content.append({"type": "text", "text": text})
                 else:
                     content.append({"type": "image"})
                     pictures.append(part.load(MAX_SIDE))
-            said = content if self.has_sight else "".join(part["text"] for part in content)
-            turns.append({"role": role, "content": said})
+            if self.takes_pictures:
+                turns.append({"role": role, "content": content})
+            else:
+                turns.append({"role": role, "content": "".join(part["text"] for part in content)})
         return turns, pictures
 
     def render(self, messages: Sequence[Message]) -> tuple[str, list[Image.Image]]:
-        turns, pictures = self.turns(messages)
-        options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
-        return self.processor.apply_chat_template(turns, **options), pictures
+        """Return the text that asks the model for its next turn, and the pictures in it."""
+        turns, pictures = self.template_turns(messages)
+        text = self.processor.apply_chat_template(
+            turns, tokenize=False, add_generation_prompt=True, enable_thinking=False
+        )
+        return text, pictures
 
     def encode(self, text: str, pictures: Sequence[Image.Image] = ()) -> Any:
-        shown = {"images": [list(pictures)]} if pictures else {}
-        inputs = self.processor(text=[text], **shown, add_special_tokens=False, return_tensors="pt")
-        if (length := inputs["input_ids"].shape[1]) >= self.context:
-            raise Failure(f"it takes {length:,} tokens, and the model reads {self.context:,}")
+        """Turn a text and its pictures into the model's input. Raises Failure if it is too long."""
+        images = {"images": [list(pictures)]} if pictures else {}
+        inputs = self.processor(
+            text=[text], **images, add_special_tokens=False, return_tensors="pt"
+        )
+        length = inputs["input_ids"].shape[1]
+        if length >= self.context_length:
+            raise Failure(
+                f"it takes {length:,} tokens, and the model reads {self.context_length:,}"
+            )
         return inputs.to(self.device)
 
 
 class LocalChat:
-    def __init__(self, local: LocalModel, temperature: float, max_tokens: int, sees: bool) -> None:
-        self._local, self._max_tokens, self.sees = local, max_tokens, sees and local.has_sight
+    """A `LanguageModel` whose replies are generated by a local model."""
+
+    def __init__(
+        self, local: LocalModel, temperature: float, max_tokens: int, sees_pictures: bool
+    ) -> None:
+        self._local = local
+        self._max_tokens = max_tokens
+        self.sees_pictures = sees_pictures and local.takes_pictures
         self._sampling = {"do_sample": bool(temperature), "temperature": temperature or None}
 
     def reply(self, messages: Sequence[Message], seed: int = 0) -> str:
+        """Generate the model's next turn. Raises Failure if it is cut off."""
         local = self._local
-        inputs = local.encode(*local.render(messages))
-        length = inputs["input_ids"].shape[1]
-        most = min(self._max_tokens, local.context - length)
+        text, pictures = local.render(messages)
+        inputs = local.encode(text, pictures)
+        input_length = inputs["input_ids"].shape[1]
+        limit = min(self._max_tokens, local.context_length - input_length)
         torch.manual_seed(seed)
-        said = local.model.generate(**inputs, max_new_tokens=most, **self._sampling)[0, length:]
-        if len(said) >= most:
+        tokens = local.model.generate(**inputs, max_new_tokens=limit, **self._sampling)
+        new_tokens = tokens[0, input_length:]
+        if len(new_tokens) >= limit:
             raise Failure("the reply was cut off. Raise --max-tokens")
-        return str(local.tokenizer.decode(said, skip_special_tokens=True))
+        return str(local.tokenizer.decode(new_tokens, skip_special_tokens=True))

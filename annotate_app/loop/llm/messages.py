@@ -1,4 +1,4 @@
-"""What is said to a language model, and reading its reply."""
+"""The messages sent to a language model, and the parsing of its JSON replies."""
 
 import json
 import re
@@ -10,50 +10,65 @@ from pydantic import BaseModel, ValidationError
 from annotate_app.loop.jobs import Failure
 from annotate_app.loop.pictures import Picture
 
-_Shape = TypeVar("_Shape", bound=BaseModel)
-_EXCERPT = 120
+_Reply = TypeVar("_Reply", bound=BaseModel)
+_EXCERPT_LENGTH = 120
 
 
 class Message(NamedTuple):
-    role: str
+    """One turn of a conversation: who speaks, and their texts and pictures in order."""
+
+    role: str  # system, user or assistant
     parts: Sequence[str | Picture]
 
 
 class LanguageModel(Protocol):
-    sees: bool  # pictures
+    """A model that can continue a conversation, whether it is local or on a server."""
 
-    def reply(self, messages: Sequence[Message], seed: int = 0) -> str: ...
+    sees_pictures: bool
+
+    def reply(self, messages: Sequence[Message], seed: int = 0) -> str:
+        """Return the model's next turn. Raises Failure if there is no usable one."""
 
 
 def storable(text: str) -> str:
-    """A model or a server may send NULs and half emoji, which a database refuses."""
+    """Replace the characters that a database refuses: NULs, and halves of an emoji.
+
+    A model or a server may send either.
+    """
     return re.sub("[\x00\ud800-\udfff]", "\ufffd", text)
 
 
 def excerpt(text: str) -> str:
-    text = " ".join(storable(text).split())
-    return text[:_EXCERPT] + "…" * (len(text) > _EXCERPT)
+    """Shorten a text to one line that can be quoted in an error message."""
+    line = " ".join(storable(text).split())
+    if len(line) > _EXCERPT_LENGTH:
+        return line[:_EXCERPT_LENGTH] + "…"
+    return line
 
 
-def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(found := dict(pairs)) < len(pairs):
-        raise Failure("the reply gives one field twice")
-    return {key: storable(v) if isinstance(v, str) else v for key, v in found.items()}
+def _checked_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Build a JSON object with storable text values, and fail if a key is repeated."""
+    fields: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in fields:
+            raise Failure("the reply gives one field twice")
+        fields[key] = storable(value) if isinstance(value, str) else value
+    return fields
 
 
-def parse(reply: str, shape: type[_Shape]) -> _Shape:
-    """The reply's one JSON object, whatever prose, code fence or thinking surrounds it.
+def parse_reply(reply: str, reply_class: type[_Reply]) -> _Reply:
+    """Read the reply's one JSON object, whatever prose, code fence or thinking surrounds it.
 
     Broken JSON is not repaired: a guess at a score is worse than no score.
     """
-    text = reply.rpartition("</think>")[2]
+    after_thinking = reply.rpartition("</think>")[2]
     try:
-        body = text[text.index("{") : text.rindex("}") + 1]
-        found = json.loads(body, strict=False, object_pairs_hook=_no_repeats)
+        body = after_thinking[after_thinking.index("{") : after_thinking.rindex("}") + 1]
+        fields = json.loads(body, strict=False, object_pairs_hook=_checked_object)
     except (ValueError, RecursionError):
         raise Failure(f"the reply is not the JSON asked for: {excerpt(reply)!r}") from None
     try:
-        return shape.model_validate(found)
+        return reply_class.model_validate(fields)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))

@@ -1,1 +1,1 @@
-"""The search reasoner: gate, filter and integrate, over recorded searches."""
+"""The `reason` command: a model searches for what a generator may not know, and rewrites prompts."""

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import bm25s
 import Stemmer
@@ -21,26 +22,38 @@ from annotate_app.formats.text import JSON_SUFFIXES, Unrecognised, json_records,
 from annotate_app.loop.jobs import Failure
 from annotate_app.loop.reasoner.sources import Hit
 
-_HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
-_TEXTS, _TABLES = (".txt", ".md"), (".csv", ".tsv", ".xlsx", ".parquet", *JSON_SUFFIXES)
-_COLUMNS = {"prompt_id": "title", "prompt": "text"}  # under the names that find a header
-_STEMMER, _STEMMING = Stemmer.Stemmer("english"), threading.Lock()
+_HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"  # Chinese characters
+_TEXT_SUFFIXES = (".txt", ".md")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", *JSON_SUFFIXES)
+# The table reader finds a header row by a benchmark's columns, so ours are read under those names.
+_COLUMNS = {"prompt_id": "title", "prompt": "text"}
+_STEMMER = Stemmer.Stemmer("english")
+_STEMMER_LOCK = threading.Lock()
 
 
-def terms(text: str) -> list[str]:
-    """Stems of words; for Chinese, which has no spaces, each character and each pair."""
+def search_terms(text: str) -> list[str]:
+    """Split a text into the terms that are indexed and searched for.
+
+    They are the stems of its words. Chinese has no spaces, so there they are each character and
+    each pair of neighbouring characters.
+    """
     text = unicodedata.normalize("NFKC", text).casefold()
     words = re.findall(rf"[^\W_{_HAN}]+", text)
-    with _STEMMING:
-        found: list[str] = _STEMMER.stemWords(
-            [w for w in words if w not in bm25s.stopwords.STOPWORDS_EN]
-        )
-    for run in re.findall(f"[{_HAN}]+", text):
-        found += [*run, *map("".join, pairwise(run))]
-    return found
+    words = [word for word in words if word not in bm25s.stopwords.STOPWORDS_EN]
+    with _STEMMER_LOCK:
+        terms: list[str] = _STEMMER.stemWords(words)
+    for characters in re.findall(f"[{_HAN}]+", text):
+        terms.extend(characters)
+        terms.extend(first + second for first, second in pairwise(characters))
+    return terms
 
 
-def _tables(path: Path) -> list[Table]:
+def _title_of(path: Path) -> str:
+    return path.stem.replace("_", " ")
+
+
+def _read_corpus_tables(path: Path) -> list[Table]:
+    """Read a file's tables, and refuse the file if one lacks the columns of a corpus."""
     tables = []
     if path.suffix.lower() in JSON_SUFFIXES:
         tables = [from_records(json_records(path), _COLUMNS)]
@@ -52,75 +65,105 @@ def _tables(path: Path) -> list[Table]:
     return tables
 
 
-def _rows(path: Path, root: Path) -> Iterator[Hit]:
-    for table in _tables(path):
+def _table_entries(path: Path, root: Path) -> Iterator[Hit]:
+    """Yield a picture for each row of a table that has an image, or else a passage for its text."""
+    for table in _read_corpus_tables(path):
         for origin, row in table.records():
-            title, text, image = (row.get(name, "") for name in ("prompt_id", "prompt", "image"))
-            if image:
+            title = row.get("prompt_id", "")
+            text = row.get("prompt", "")
+            if image := row.get("image", ""):
                 link = inside(image, origin).relative_to(root).as_posix()
                 yield Hit("image", title, text, link)
             elif text:
-                yield Hit(
-                    "web", title, text, f"{path.relative_to(root).as_posix()}, row {origin.row}"
-                )
+                link = f"{path.relative_to(root).as_posix()}, row {origin.row}"
+                yield Hit("web", title, text, link)
 
 
-def _read(path: Path, root: Path) -> Iterator[Hit]:
-    link, title = path.relative_to(root).as_posix(), path.stem.replace("_", " ")
+def _entries(path: Path, root: Path) -> Iterator[Hit]:
+    """Yield the passages and pictures in a file or a folder, with links relative to `root`."""
+    link = path.relative_to(root).as_posix()
     if path.is_dir():
-        for entry in visible(path):
-            yield from _read(entry, root)
+        for child in visible(path):
+            yield from _entries(child, root)
     elif is_image(path):
-        yield Hit("image", title, "", link)
-    elif path.suffix.lower() in _TEXTS:
-        paragraphs = re.split(r"\n\s*\n", "\n".join(read_text(path).splitlines()))
-        yield from (
-            Hit("web", title, " ".join(one.split()), link) for one in paragraphs if one.strip()
-        )
-    elif path.suffix.lower() in _TABLES:
-        yield from _rows(path, root)
+        yield Hit("image", _title_of(path), "", link)
+    elif path.suffix.lower() in _TEXT_SUFFIXES:
+        text = "\n".join(read_text(path).splitlines())
+        for paragraph in re.split(r"\n\s*\n", text):
+            if paragraph.strip():
+                yield Hit("web", _title_of(path), " ".join(paragraph.split()), link)
+    elif path.suffix.lower() in _TABLE_SUFFIXES:
+        yield from _table_entries(path, root)
+
+
+def _is_described(picture: Hit) -> bool:
+    """Return True if a table says more about a picture than its file name does."""
+    return bool(picture.text) or picture.title != _title_of(Path(picture.link))
+
+
+def _one_entry_per_picture(entries: list[Hit]) -> list[Hit]:
+    """Return each picture once: one that a table describes is not also found by its file name."""
+    by_link = {}
+    for entry in sorted(entries, key=_is_described):  # the described ones come last, and win
+        if entry.kind == "image":
+            by_link[entry.link] = entry
+    return list(by_link.values())
+
+
+class _Index(NamedTuple):
+    """The entries of one kind, and a BM25 index that scores them in the same order."""
+
+    entries: list[Hit]
+    bm25: bm25s.BM25
+
+
+def _build_index(entries: list[Hit]) -> _Index | None:
+    """Index the distinct entries that have a search term. Return None if there are none."""
+    terms_by_entry = {}
+    for entry in entries:
+        if terms := search_terms(f"{entry.title} {entry.text}"):
+            terms_by_entry[entry] = terms
+    if not terms_by_entry:
+        return None
+    bm25 = bm25s.BM25()
+    bm25.index(list(terms_by_entry.values()), show_progress=False)
+    return _Index(list(terms_by_entry), bm25)
 
 
 class Corpus:
+    """A `Source` that searches a folder or a table. Its name is a hash of all that it holds."""
+
     def __init__(self, path: Path) -> None:
         if not path.exists():
             raise AnnotateError(f"{path}: there is no such corpus. Give a folder or a table.")
         self._root = path if path.is_dir() else path.parent
-        read = list(_read(path, self._root))
-        # A picture that a table describes is not also found by its file name.
-        described = {
-            hit.link: hit for hit in sorted(read, key=self._from_table) if hit.kind == "image"
+        entries = list(_entries(path, self._root))
+        passage_entries = [entry for entry in entries if entry.kind == "web"]
+        picture_entries = _one_entry_per_picture(entries)
+        self._indexes = {
+            "web": _build_index(passage_entries),
+            "image": _build_index(picture_entries),
         }
-        hits = [hit for hit in read if hit.kind == "web"] + list(described.values())
-        self._shelves: dict[str, tuple[list[Hit], bm25s.BM25]] = {}
-        for kind in ("web", "image"):
-            if own := {
-                hit: found
-                for hit in hits
-                if hit.kind == kind and (found := terms(f"{hit.title} {hit.text}"))
-            }:
-                (index := bm25s.BM25()).index(list(own.values()), show_progress=False)
-                self._shelves[kind] = list(own), index
-        if not self._shelves:
+        if not any(self._indexes.values()):
             raise AnnotateError(f"{path} holds no passage and no picture to search.")
-        digest = hashlib.sha256(repr(hits).encode())
-        for link in described:
-            if (self._root / link).is_file():
-                digest.update(self.fetch(link))
+        digest = hashlib.sha256(repr(passage_entries + picture_entries).encode())
+        for entry in picture_entries:
+            if (self._root / entry.link).is_file():
+                digest.update(self.fetch(entry.link))
         self.name = f"corpus sha256:{digest.hexdigest()[:16]}"
 
-    @staticmethod
-    def _from_table(hit: Hit) -> bool:
-        return bool(hit.text) or hit.title != Path(hit.link).stem.replace("_", " ")
-
-    def search(self, kind: str, query: str, most: int) -> list[Hit]:
-        if kind not in self._shelves or not (wanted := terms(query)):
+    def search(self, kind: str, query: str, limit: int) -> list[Hit]:
+        """Return up to `limit` entries that share a term with the query, the best first."""
+        index = self._indexes.get(kind)
+        terms = search_terms(query)
+        if index is None or not terms:
             return []
-        hits, index = self._shelves[kind]
-        scores = index.get_scores(wanted)
-        return [hits[at] for at in (-scores).argsort(kind="stable")[:most] if scores[at] > 0]
+        scores = index.bm25.get_scores(terms)
+        best = (-scores).argsort(kind="stable")[:limit]
+        return [index.entries[position] for position in best if scores[position] > 0]
 
     def fetch(self, link: str) -> bytes:
+        """Return the content of a picture's file."""
         try:
             return pictures.read_bytes(self._root / link)
         except (OSError, pictures.Unreadable):

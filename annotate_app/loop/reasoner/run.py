@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
@@ -12,8 +12,8 @@ from annotate_app.errors import AnnotateError, count
 from annotate_app.formats.options import Progress, no_progress
 from annotate_app.loop import run_records
 from annotate_app.loop.generator.inputs import reference_record
-from annotate_app.loop.generator.run import seed_of
-from annotate_app.loop.jobs import Failure, Outcome, require_models, work_through
+from annotate_app.loop.generator.run import derive_seed
+from annotate_app.loop.jobs import Failure, Outcome, require_models, run_jobs
 from annotate_app.loop.llm.messages import LanguageModel, Message
 from annotate_app.loop.reasoner import steps
 from annotate_app.loop.reasoner.sources import Searcher, Source
@@ -22,115 +22,138 @@ from annotate_app.study.folder import StudyFolder
 from annotate_app.study.importing.references import replace_references
 from annotate_app.study.systems import ensure_described
 
-_THUMBNAIL = 512  # pixels, of the results that a reasoner chooses between
-_Work = Callable[[Prompt], steps.Trail]
+_THUMBNAIL_SIDE = 512  # pixels, of the results that a reasoner chooses between
+_MakeTrail = Callable[[Prompt], steps.Trail]
 
 
-def load(settings: ReasonerSettings) -> tuple[LanguageModel, str]:
-    """The model and its revision."""
-    sees = not settings.titles_only
+class _Reasoner(NamedTuple):
+    """A reasoner that is ready to run."""
+
+    make_trail: _MakeTrail
+    provenance: dict[str, Any]  # its source and its model's revision, recorded with the settings
+
+
+def _load_model(settings: ReasonerSettings) -> tuple[LanguageModel, str]:
+    """Load the reasoner's language model, and return it with its revision."""
+    sees_pictures = not settings.titles_only
     if settings.endpoint:
         from annotate_app.loop.llm.openai_chat import Chat
 
-        return Chat(settings, settings.temperature, sees=sees, side=_THUMBNAIL), str(settings.model)
+        chat = Chat(
+            settings, settings.temperature, sees_pictures=sees_pictures, max_side=_THUMBNAIL_SIDE
+        )
+        return chat, str(settings.model)
     require_models("A local reasoner")
     from annotate_app.loop.llm.local_chat import LocalChat, LocalModel
 
     local = LocalModel(str(settings.model), settings.device, settings.lora)
-    return LocalChat(local, settings.temperature, settings.max_tokens, sees), local.revision
+    local_chat = LocalChat(local, settings.temperature, settings.max_tokens, sees_pictures)
+    return local_chat, local.revision
 
 
-def _source(settings: ReasonerSettings) -> Source:
+def _open_source(settings: ReasonerSettings) -> Source:
     from annotate_app.loop.reasoner.corpus import Corpus
     from annotate_app.loop.reasoner.web import Web
 
     return Corpus(Path(settings.corpus)) if settings.corpus else Web(settings)
 
 
-class _Recital:
-    """Says again what a model once said."""
+class _RecordedModel:
+    """A `LanguageModel` that repeats, in order, the replies of a stored conversation."""
 
     def __init__(self, messages: list[dict[str, Any]]) -> None:
-        self.sees = any(isinstance(part, dict) for one in messages for part in one["parts"])
-        self._replies = (one["parts"][0] for one in messages if one["role"] == "assistant")
+        self.sees_pictures = False
+        replies = []
+        for message in messages:
+            if any(isinstance(part, dict) for part in message["parts"]):  # a stored picture
+                self.sees_pictures = True
+            if message["role"] == "assistant":
+                replies.append(message["parts"][0])
+        self._replies = iter(replies)
 
     def reply(self, messages: Sequence[Message], seed: int = 0) -> str:
-        if (said := next(self._replies, None)) is None:
+        """Return the next stored reply, whatever the messages say."""
+        reply = next(self._replies, None)
+        if reply is None:
             raise Failure("the replay asks what the first run did not")
-        return str(said)
+        return str(reply)
 
 
-def _worker(
+def _trail_maker(
     settings: ReasonerSettings, searcher: Searcher, model_for: Callable[[Prompt], LanguageModel]
-) -> _Work:
-    def work(prompt: Prompt) -> steps.Trail:
+) -> _MakeTrail:
+    """Return a function that searches for one prompt, in the mode that the settings name."""
+
+    def make_trail(prompt: Prompt) -> steps.Trail:
         if settings.mode == "blind":
-            return steps.blind(prompt.text, searcher, settings.results)
-        seed = seed_of(settings.seed, prompt.key) >> 1
+            return steps.blind_search(prompt.text, searcher, settings.results)
+        seed = derive_seed(settings.seed, prompt.key) >> 1  # leaves room to add each turn's number
         reasoning = steps.Reasoning(prompt.text, model_for(prompt), searcher, seed)
         return reasoning.run(settings.hops, settings.results)
 
-    return work
+    return make_trail
 
 
-def _live(study: StudyFolder, settings: ReasonerSettings) -> tuple[_Work, dict[str, Any]]:
-    source = _source(settings)
+def _live_reasoner(study: StudyFolder, settings: ReasonerSettings) -> _Reasoner:
+    """Set up a reasoner with the source and the model that the settings name."""
+    source = _open_source(settings)
     searcher = Searcher(study, source.name, source, settings.allow_private)
-    model, revision = load(settings) if settings.mode == "reasoned" else (_Recital([]), "")
-    return _worker(settings, searcher, lambda _: model), {
-        "source": source.name,
-        "revision": revision,
-    }
+    if settings.mode == "reasoned":
+        model, revision = _load_model(settings)
+    else:
+        model = _RecordedModel([])  # a blind search never asks its model
+        revision = ""
+    make_trail = _trail_maker(settings, searcher, lambda _prompt: model)
+    return _Reasoner(make_trail, {"source": source.name, "revision": revision})
 
 
-def _replayed(
-    study: StudyFolder, settings: ReasonerSettings, system: str
-) -> tuple[_Work, dict[str, Any]]:
-    first = run_records.recorded(study, "reason", system) or {}
+def _replaying_reasoner(study: StudyFolder, settings: ReasonerSettings, system: str) -> _Reasoner:
+    """Set up a reasoner that repeats a system's stored replies and searches, offline."""
+    first_run = run_records.recorded(study, "reason", system) or {}
     with study.db.read() as session:
-        query = select(Trajectory.prompt_id, Trajectory.messages)
-        said = dict(
-            session.execute(
-                query.filter_by(system_id=run_records.find_system(session, system))
-            ).all()
-        )
-    if not said:
+        system_id = run_records.find_system(session, system)
+        query = select(Trajectory.prompt_id, Trajectory.messages).filter_by(system_id=system_id)
+        messages_by_prompt = dict(session.execute(query).all())
+    if not messages_by_prompt:
         raise AnnotateError(f"--replay: {system!r} has no recorded run of reason.")
-    searcher = Searcher(study, first["source"], None, settings.allow_private)
-    work = _worker(settings, searcher, lambda prompt: _Recital(said.get(prompt.id, [])))
-    return work, {"source": first["source"], "revision": first["revision"], "replay": system}
+
+    def model_for(prompt: Prompt) -> LanguageModel:
+        return _RecordedModel(messages_by_prompt.get(prompt.id, []))
+
+    searcher = Searcher(study, first_run["source"], None, settings.allow_private)
+    return _Reasoner(
+        _trail_maker(settings, searcher, model_for),
+        {"source": first_run["source"], "revision": first_run["revision"], "replay": system},
+    )
 
 
-def _store(session: Session, system_id: int, prompt_id: int, trail: steps.Trail) -> None:
+def _stored_message(message: Message) -> dict[str, Any]:
+    """Return a message as JSON, in which a picture is its hash."""
+    parts = [part if isinstance(part, str) else {"sha256": part.sha256} for part in message.parts]
+    return {"role": message.role, "parts": parts}
+
+
+def _store_trail(session: Session, system_id: int, prompt_id: int, trail: steps.Trail) -> None:
+    """Store a prompt's trajectory, and the hits that it kept as the system's references."""
     if session.get(Trajectory, (system_id, prompt_id)):
         return  # another process was quicker
-    messages = [
-        {"role": role, "parts": [p if isinstance(p, str) else {"sha256": p.sha256} for p in parts]}
-        for role, parts in trail.messages
-    ]
     session.add(
         Trajectory(
             system_id=system_id,
             prompt_id=prompt_id,
             refined_prompt=trail.refined_prompt,
             searched=bool(trail.searches),
-            messages=messages,
+            messages=[_stored_message(message) for message in trail.messages],
             searches=trail.searches,
         )
     )
-    wanted = [
-        (
-            reference_record(
-                hit.title,
-                "" if hit.sha256 else hit.text,
-                bool(hit.sha256),
-                {"query": query, "url": hit.link},
-            ),
-            hit.sha256 or None,
-        )
-        for hit, query in trail.kept.items()
-    ]
-    replace_references(session, [], wanted, prompt_id, system_id)
+    references = []
+    for hit, query in trail.kept.items():
+        is_picture = bool(hit.sha256)
+        text = "" if is_picture else hit.text
+        record = reference_record(hit.title, text, is_picture, {"query": query, "url": hit.link})
+        references.append((record, hit.sha256 if is_picture else None))
+    replace_references(session, [], references, prompt_id, system_id)
 
 
 def reason(
@@ -143,40 +166,50 @@ def reason(
     dry_run: bool = False,
     replay: str | None = None,
 ) -> Outcome:
+    """Make and store a trajectory for each of these prompts that the system has none for.
+
+    `replay` names a system whose stored run is repeated, with no model and no search server.
+    """
     with study.db.read() as session:
-        own = run_records.find_system(session, system) or 0
-        done = set(session.scalars(select(Trajectory.prompt_id).filter_by(system_id=own)))
-        drawn = session.scalar(select(exists().where(Image.system_id == own)))
-    if drawn and not done:
+        system_id = run_records.find_system(session, system) or run_records.NO_SYSTEM
+        done = set(session.scalars(select(Trajectory.prompt_id).filter_by(system_id=system_id)))
+        has_images = session.scalar(select(exists().where(Image.system_id == system_id)))
+    if has_images and not done:
         raise AnnotateError(
             f"{system!r} already has images, which were not made from these searches. "
             "Choose another name."
         )
     jobs = [prompt for prompt in prompts if prompt.id not in done]
-    outcome = Outcome(len(jobs), len(prompts) - len(jobs))
+    outcome = Outcome(wanted=len(jobs), present=len(prompts) - len(jobs))
     if dry_run:
         return outcome
 
-    work: _Work = lambda prompt: steps.without_search(prompt.text)  # noqa: E731
-    facts: dict[str, Any] = {}
-    if jobs and settings.mode != "none":
-        work, facts = _replayed(study, settings, replay) if replay else _live(study, settings)
-    run = run_records.record(
-        study, "reason", system, settings.model_dump() | facts, has_results=bool(done)
-    )
+    if not jobs or settings.mode == "none":  # no model or source needs loading
+        reasoner = _Reasoner(lambda prompt: steps.without_search(prompt.text), {})
+    elif replay:
+        reasoner = _replaying_reasoner(study, settings, replay)
+    else:
+        reasoner = _live_reasoner(study, settings)
+    to_record = settings.model_dump() | reasoner.provenance
+    run_id = run_records.record(study, "reason", system, to_record, has_results=bool(done))
     ensure_described(study, system, {"search": settings.mode})
-    workers = 1 if settings.mode == "reasoned" and not settings.endpoint else settings.workers
+
+    has_local_model = settings.mode == "reasoned" and not settings.endpoint
+    workers = 1 if has_local_model else settings.workers
+    label = f"Reasoning for {system}"
     searched = 0
-    for prompt, trail in work_through(jobs, work, workers, progress, f"Reasoning for {system}"):
+    for prompt, result in run_jobs(jobs, reasoner.make_trail, workers, progress, label):
         with study.db.write() as session:
-            run_records.note_failure(
-                session, run, prompt.id, "", str(trail) if isinstance(trail, Failure) else None
-            )
-            if isinstance(trail, Failure):
-                outcome.failed[prompt.key] = str(trail)
+            if isinstance(result, Failure):
+                run_records.store_failure(session, run_id, prompt.id, "", str(result))
+                outcome.failed[prompt.key] = str(result)
             else:
-                _store(session, run_records.add_system(session, system), prompt.id, trail)
-                outcome.made, searched = outcome.made + 1, searched + bool(trail.searches)
+                run_records.clear_failure(session, run_id, prompt.id, "")
+                system_id = run_records.find_or_add_system(session, system)
+                _store_trail(session, system_id, prompt.id, result)
+                outcome.made += 1
+                if result.searches:
+                    searched += 1
     if outcome.made and settings.mode == "reasoned":
         outcome.notes.append(f"It searched for {searched:,} of {count(outcome.made, 'prompt')}.")
     return outcome

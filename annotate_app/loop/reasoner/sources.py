@@ -1,4 +1,4 @@
-"""Searching through the study's record, so that one query has one answer for ever."""
+"""Searches that are recorded in the study, so that one query always has the same answer."""
 
 import hashlib
 import json
@@ -11,38 +11,56 @@ from annotate_app.loop.llm.messages import storable
 from annotate_app.loop.pictures import Picture, add_file, write_file
 from annotate_app.study.folder import StudyFolder
 
-_LONGEST = 1500  # characters of a passage that a reasoner and a rater are shown
+# In characters: the most of a result that a reasoner and a rater are shown.
+_MAX_PASSAGE_LENGTH = 1500
+_MAX_TITLE_LENGTH = 200
 
 
 class Hit(NamedTuple):
+    """One search result: a passage or a picture.
+
+    Recordings store its fields by name, and its `repr` goes into a corpus's hash. Renaming the
+    class or a field would stop stored runs from resuming.
+    """
+
     kind: str  # web or image
     title: str
     text: str
     link: str
     sha256: str = ""  # of a picture, once downloaded
-    problem: str = ""  # why it was not
+    problem: str = ""  # why a picture could not be downloaded
 
 
 class Source(Protocol):
+    """Something to search: a local corpus or a search server."""
+
     name: str
 
-    def search(self, kind: str, query: str, most: int) -> list[Hit]: ...
+    def search(self, kind: str, query: str, limit: int) -> list[Hit]:
+        """Return up to `limit` passages (kind "web") or pictures ("image"), the best first."""
 
-    def fetch(self, link: str) -> bytes: ...
+    def fetch(self, link: str) -> bytes:
+        """Return the content of a picture that a search found. Raises Failure if it cannot."""
 
 
 class Searcher:
-    """With no source, it answers from the record alone."""
+    """A source with the study's recordings in front of it. With no source, it only replays them."""
 
     def __init__(
-        self, study: StudyFolder, name: str, source: Source | None, allow_private: bool
+        self, study: StudyFolder, source_name: str, source: Source | None, allow_private: bool
     ) -> None:
-        self._study, self._source = study, source
-        self._scope = {"source": name, "allow_private": allow_private}
+        self._study = study
+        self._source_name = source_name
+        self._source = source
+        self._allow_private = allow_private
 
     def _download(self, source: Source, hit: Hit) -> tuple[Hit, File | None]:
-        text = storable(hit.text[:_LONGEST])
-        hit = hit._replace(title=storable(hit.title[:200]), text=text, link=storable(hit.link))
+        """Return a hit in the form that is recorded, with its picture's file if it has one."""
+        hit = hit._replace(
+            title=storable(hit.title[:_MAX_TITLE_LENGTH]),
+            text=storable(hit.text[:_MAX_PASSAGE_LENGTH]),
+            link=storable(hit.link),
+        )
         if hit.kind != "image":
             return hit, None
         try:
@@ -51,26 +69,49 @@ class Searcher:
             return hit._replace(problem=str(error)), None
         return hit._replace(sha256=file.sha256), file
 
-    def search(self, kind: str, query: str, most: int) -> list[Hit]:
-        request: dict[str, Any] = {**self._scope, "type": kind, "query": query, "num": most}
+    def _search_and_record(self, key: str, request: dict[str, Any]) -> Recording:
+        """Send a request to the source, and record its hits and their pictures under `key`."""
+        query = request["query"]
+        if self._source is None:
+            raise Failure(f"the search for {query!r} was never recorded")
+        hits = []
+        files = []
+        for result in self._source.search(request["type"], query, request["num"]):
+            hit, file = self._download(self._source, result)
+            hits.append(hit)
+            if file is not None:
+                files.append(file)
+        if hits and all(hit.problem for hit in hits):
+            # If this were recorded, an outage would pass for a search that finds nothing.
+            raise Failure(f"no picture for {query!r} could be fetched: {hits[0].problem}")
+        with self._study.db.write() as session:
+            recording = session.get(Recording, key)  # another worker may have been quicker
+            if recording is None:
+                reply = {"hits": [hit._asdict() for hit in hits]}
+                recording = Recording(key=key, request=request, reply=reply)
+                session.add(recording)
+                for file in files:
+                    add_file(session, file)
+        return recording
+
+    def search(self, kind: str, query: str, limit: int) -> list[Hit]:
+        """Return the recorded hits of a search, making the search first if it is new."""
+        # Stored recordings are found by a hash of this, so its keys and their order must stay.
+        request = {
+            "source": self._source_name,
+            "allow_private": self._allow_private,
+            "type": kind,
+            "query": query,
+            "num": limit,
+        }
         key = hashlib.sha256(json.dumps(request).encode()).hexdigest()
         with self._study.db.read() as session:
             recording = session.get(Recording, key)
         if recording is None:
-            if (source := self._source) is None:
-                raise Failure(f"the search for {query!r} was never recorded")
-            found = [self._download(source, hit) for hit in source.search(kind, query, most)]
-            if found and all(hit.problem for hit, _ in found):
-                # Recorded, an outage would pass for a search that finds nothing.
-                raise Failure(f"no picture for {query!r} could be fetched: {found[0][0].problem}")
-            with self._study.db.write() as session:
-                if (recording := session.get(Recording, key)) is None:
-                    reply = {"hits": [hit._asdict() for hit, _ in found]}
-                    session.add(recording := Recording(key=key, request=request, reply=reply))
-                    for file in filter(None, (file for _, file in found)):
-                        add_file(session, file)
-        return [Hit(**hit) for hit in recording.reply["hits"]]
+            recording = self._search_and_record(key, request)
+        return [Hit(**fields) for fields in recording.reply["hits"]]
 
     def picture(self, hit: Hit) -> Picture:
+        """Return the stored picture of a hit that was downloaded."""
         with self._study.db.read() as session:
-            return Picture.of(self._study, session.get_one(File, hit.sha256))
+            return Picture.from_file(self._study, session.get_one(File, hit.sha256))

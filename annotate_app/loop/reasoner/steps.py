@@ -1,17 +1,19 @@
-"""Gate, filter and integrate (SearchGen, arXiv 2607.05382), as one conversation.
+"""The reasoner's three steps on one prompt, as one conversation (SearchGen, arXiv 2607.05382).
 
-With several hops it may search again on what it learned (Gen-Searcher, arXiv 2603.28767).
+Gate: list what the generator may not know, as search queries. Filter: keep one result of each
+search, or none. Integrate: rewrite the prompt with what was kept. A hop is one round of gate and
+filter. With several hops it may search again on what it learned (Gen-Searcher, arXiv 2603.28767).
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, StrictInt, StringConstraints
 
 from annotate_app.loop.jobs import Failure
-from annotate_app.loop.llm.messages import LanguageModel, Message, parse
+from annotate_app.loop.llm.messages import LanguageModel, Message, parse_reply
 from annotate_app.loop.pictures import Picture
 from annotate_app.loop.reasoner.sources import Hit, Searcher
 
@@ -29,120 +31,179 @@ INTEGRATE = """Rewrite the request for the generator. Keep all that it asks for,
 found, and say what to take from each picture, by its number.
 {"prompt": "..."}"""
 
-_Folded = BeforeValidator(lambda word: str(word).strip().casefold())
-_Filled = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-_Shape = TypeVar("_Shape", bound=BaseModel)
+_IgnoreCase = BeforeValidator(lambda word: str(word).strip().casefold())
+_NonBlank = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+_Reply = TypeVar("_Reply", bound=BaseModel)
 
 
 class _Gap(BaseModel):
-    severity: Annotated[Literal["critical", "important", "minor"], _Folded]
-    search: Annotated[Literal["web", "image"], _Folded] = "web"
+    """Something that the generator may not know, and how to search for it."""
+
+    severity: Annotated[Literal["critical", "important", "minor"], _IgnoreCase]
+    search: Annotated[Literal["web", "image"], _IgnoreCase] = "web"
     query: str = ""
 
 
 class _Gaps(BaseModel):
+    """The model's reply in the gate step."""
+
     gaps: list[_Gap]
 
 
 class _Choice(BaseModel):
+    """The model's reply in the filter step: the number of a result, counted from 1."""
+
     keep: StrictInt | None
 
 
 class _Rewrite(BaseModel):
-    prompt: _Filled
+    """The model's reply in the integrate step."""
+
+    prompt: _NonBlank
+
+
+class _Search(NamedTuple):
+    """A search that the model asked for."""
+
+    kind: str  # web or image
+    query: str
 
 
 @dataclass
 class Trail:
-    """One prompt's whole trajectory."""
+    """One prompt's trajectory before it is stored: the conversation, searches and rewrite."""
 
     refined_prompt: str
     messages: list[Message] = field(default_factory=list)
     searches: list[dict[str, Any]] = field(default_factory=list)
-    kept: dict[Hit, str] = field(default_factory=dict)  # with the query that found each
+    kept: dict[Hit, str] = field(default_factory=dict)  # each hit, with the query that found it
 
-    def note(self, hop: int, kind: str, query: str, hits: list[Hit], kept: Hit | None) -> None:
+    def add_search(
+        self, hop: int, kind: str, query: str, hits: list[Hit], chosen: Hit | None
+    ) -> None:
+        """Add a search, and keep its chosen hit unless that picture or passage is kept already."""
         results = [hit._asdict() for hit in hits]
-        place = None if kept is None else hits.index(kept)
+        position = None if chosen is None else hits.index(chosen)
         self.searches.append(
-            {"hop": hop, "type": kind, "query": query, "results": results, "kept": place}
+            {"hop": hop, "type": kind, "query": query, "results": results, "kept": position}
         )
-        if kept and all(
-            (kept.sha256 or kept.text) != (old.sha256 or old.text) for old in self.kept
-        ):
-            self.kept[kept] = query
+        kept_contents = {_content_of(hit) for hit in self.kept}
+        if chosen is not None and _content_of(chosen) not in kept_contents:
+            self.kept[chosen] = query
 
 
-def _opening(request: str) -> list[Message]:
+def _content_of(hit: Hit) -> str:
+    """Return what makes two hits the same: a picture's hash, or a passage's text."""
+    return hit.sha256 or hit.text
+
+
+def _opening_messages(request: str) -> list[Message]:
     return [Message("system", [ROLE]), Message("user", [f"Request: {request}", GATE])]
 
 
 def without_search(request: str) -> Trail:
-    """Told as the gate's own decision, so that fine-tuning can learn it."""
-    return Trail(request, [*_opening(request), Message("assistant", [json.dumps({"gaps": []})])])
+    """Return the trajectory of a prompt that is left as it is, with no search.
+
+    It is written as if the model had found no gaps, so that fine-tuning can learn that decision.
+    """
+    no_gaps = Message("assistant", [json.dumps({"gaps": []})])
+    return Trail(request, [*_opening_messages(request), no_gaps])
 
 
-def blind(request: str, searcher: Searcher, results: int) -> Trail:
-    """Always search for the request itself, and keep each top hit."""
+def blind_search(request: str, searcher: Searcher, results: int) -> Trail:
+    """Search for the request itself, with no model, and keep the top passage and picture."""
     trail = Trail(request)
     for kind in ("web", "image"):
         hits = searcher.search(kind, request, results)
-        trail.note(1, kind, request, hits, next((hit for hit in hits if not hit.problem), None))
-    trail.refined_prompt = "\n".join(
-        [request, *(hit.text for hit in trail.kept if hit.kind == "web")]
-    )
+        top_hit = next((hit for hit in hits if not hit.problem), None)
+        trail.add_search(1, kind, request, hits, top_hit)
+    passages = [hit.text for hit in trail.kept if hit.kind == "web"]
+    trail.refined_prompt = "\n".join([request, *passages])
     return trail
 
 
 class Reasoning:
-    def __init__(self, request: str, model: LanguageModel, searcher: Searcher, seed: int) -> None:
-        self._model, self._searcher, self._seed = model, searcher, seed
-        self._trail = Trail(request, _opening(request))
+    """A model's conversation about one prompt, from the gate to the rewrite."""
 
-    def _ask(self, shape: type[_Shape], *parts: str | Picture) -> _Shape:
+    def __init__(self, request: str, model: LanguageModel, searcher: Searcher, seed: int) -> None:
+        self._model = model
+        self._searcher = searcher
+        self._seed = seed
+        self._trail = Trail(request, _opening_messages(request))
+
+    def _tell(self, parts: list[str | Picture]) -> None:
+        """Add a user's turn to the conversation."""
+        self._trail.messages.append(Message("user", parts))
+
+    def _get_reply(self, reply_class: type[_Reply]) -> _Reply:
+        """Add the model's next turn to the conversation, and return it parsed."""
         messages = self._trail.messages
-        messages += [Message("user", parts)] if parts else []
         reply = self._model.reply(messages, self._seed + len(messages))
         messages.append(Message("assistant", [reply.strip()]))
-        return parse(reply, shape)
+        return parse_reply(reply, reply_class)
 
-    def _queries(self, *parts: str) -> Sequence[tuple[str, str]]:
-        gaps = sorted(self._ask(_Gaps, *parts).gaps, key=lambda gap: gap.severity != "critical")
-        wanted = [(gap.search, gap.query.strip()) for gap in gaps if gap.severity != "minor"]
-        if not all(query for _, query in wanted):
-            raise Failure("the reply names a gap with no query")
-        made = {(one["type"], one["query"]) for one in self._trail.searches}
-        return [one for one in dict.fromkeys(wanted) if one not in made][:MAX_QUERIES]
+    def _gate(self, hop: int) -> list[_Search]:
+        """Ask the model for gaps, and return the new searches to make, the critical ones first."""
+        if hop > 1:  # in the first hop, the opening messages have asked already
+            self._tell([AGAIN])
+        gaps = self._get_reply(_Gaps).gaps
+        critical = [gap for gap in gaps if gap.severity == "critical"]
+        important = [gap for gap in gaps if gap.severity == "important"]
+        seen = {_Search(search["type"], search["query"]) for search in self._trail.searches}
+        searches = []
+        for gap in critical + important:
+            search = _Search(gap.search, gap.query.strip())
+            if not search.query:
+                raise Failure("the reply names a gap with no query")
+            if search not in seen:
+                seen.add(search)
+                searches.append(search)
+        return searches[:MAX_QUERIES]
 
-    def _listed(self, hits: list[Hit]) -> Iterator[str | Picture]:
+    def _numbered_results(self, hits: list[Hit]) -> Iterator[str | Picture]:
+        """Yield a numbered line for each hit, followed by its picture if the model can see."""
         for number, hit in enumerate(hits, 1):
-            yield f"{number}. " + ": ".join(filter(None, (hit.title, hit.text)))
-            if hit.sha256 and self._model.sees:
+            caption = ": ".join(text for text in (hit.title, hit.text) if text)
+            yield f"{number}. {caption}"
+            if hit.sha256 and self._model.sees_pictures:
                 yield self._searcher.picture(hit)
 
     def _filter(self, query: str, hits: list[Hit]) -> Hit | None:
-        if not (usable := [hit for hit in hits if not hit.problem]):
+        """Ask the model which hit to keep. Return None if it keeps none, or none is usable."""
+        usable = [hit for hit in hits if not hit.problem]
+        if not usable:
             return None
-        keep = self._ask(_Choice, f"Results for: {query}", *self._listed(usable), FILTER).keep
-        if keep is not None and not 1 <= keep <= len(usable):
-            raise Failure(f"the reply keeps result {keep} of {len(usable)}")
-        return None if keep is None else usable[keep - 1]
+        self._tell([f"Results for: {query}", *self._numbered_results(usable), FILTER])
+        number = self._get_reply(_Choice).keep
+        if number is None:
+            return None
+        if not 1 <= number <= len(usable):
+            raise Failure(f"the reply keeps result {number} of {len(usable)}")
+        return usable[number - 1]
 
     def _integrate(self) -> str:
+        """Ask the model to rewrite the prompt with the hits that were kept."""
         kept = self._trail.kept
-        pictures = [query for hit, query in kept.items() if hit.kind == "image"]
-        lines = [f"Picture {number} shows: {query}" for number, query in enumerate(pictures, 1)]
-        lines += [f"Fact: {hit.text}" for hit in kept if hit.kind == "web"]
-        return self._ask(_Rewrite, *lines, INTEGRATE).prompt
+        queries = [query for hit, query in kept.items() if hit.kind == "image"]
+        pictures = [f"Picture {number} shows: {query}" for number, query in enumerate(queries, 1)]
+        facts = [f"Fact: {hit.text}" for hit in kept if hit.kind == "web"]
+        self._tell([*pictures, *facts, INTEGRATE])
+        return self._get_reply(_Rewrite).prompt
 
     def run(self, hops: int, results: int) -> Trail:
+        """Search in up to `hops` rounds, then rewrite the prompt if anything was kept.
+
+        `results` is the number of hits to choose from in each search.
+        """
         trail = self._trail
         for hop in range(1, hops + 1):
-            if not (queries := self._queries(*[AGAIN] * (hop > 1))):
+            searches = self._gate(hop)
+            if not searches:
                 break
-            for kind, query in queries:
+            for kind, query in searches:
                 hits = self._searcher.search(kind, query, results)
-                trail.note(hop, kind, query, hits, self._filter(query, hits))
+                chosen = self._filter(query, hits)
+                trail.add_search(hop, kind, query, hits, chosen)
         if trail.kept:
             trail.refined_prompt = self._integrate()
         return trail

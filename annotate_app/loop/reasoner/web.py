@@ -1,11 +1,11 @@
-"""SearchGen's HTTP search contract, and downloads of what it points at."""
+"""A client for a search server with SearchGen's HTTP interface, and for the pictures it finds."""
 
 import asyncio
 import socket
-import time
 
 import httpx
 import safehttpx
+import tenacity
 from pydantic import BaseModel, Field, ValidationError
 
 from annotate_app.errors import AnnotateError
@@ -15,10 +15,15 @@ from annotate_app.loop.llm.messages import excerpt
 from annotate_app.loop.reasoner.sources import Hit
 from annotate_app.loop.settings import ReasonerSettings
 
-DOWNLOAD_BYTES, DOWNLOAD_SECONDS, REDIRECTS = 20 * MB, 30.0, 5
+# The limits on the download of one picture.
+DOWNLOAD_BYTES = 20 * MB
+DOWNLOAD_SECONDS = 30.0
+REDIRECTS = 5
 
 
 class _Result(BaseModel):
+    """One result as the server gives it: a passage has a snippet, and a picture an image."""
+
     title: str | None = None
     link: str | None = None
     snippet: str | None = None
@@ -26,21 +31,28 @@ class _Result(BaseModel):
 
 
 class _Reply(BaseModel):
+    """The server's answer to one search."""
+
     success: bool
     results: list[_Result] | None = None
 
 
-async def _transport(url: httpx.URL, allow_private: bool) -> httpx.AsyncBaseTransport:
-    """Connects to the very addresses that were checked, so a name cannot change its answer."""
-    found = await asyncio.get_running_loop().getaddrinfo(url.host, None, type=socket.SOCK_STREAM)
-    addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
-    if not (allow_private or all(map(safehttpx.is_public_ip, addresses))):
+async def _checked_transport(url: httpx.URL, allow_private: bool) -> httpx.AsyncBaseTransport:
+    """Look up a URL's host, refuse private addresses, and return a transport tied to the others.
+
+    It connects to the very addresses that were checked, so a second look-up cannot change them.
+    """
+    entries = await asyncio.get_running_loop().getaddrinfo(url.host, None, type=socket.SOCK_STREAM)
+    addresses = [str(socket_address[0]) for *_, socket_address in entries]
+    addresses = list(dict.fromkeys(addresses))  # each once, in order
+    if not allow_private and not all(safehttpx.is_public_ip(address) for address in addresses):
         raise Failure(f"{url.host} is a private address. Pass --allow-private to trust it")
     transport: httpx.AsyncBaseTransport = safehttpx.AsyncSecureTransport(addresses)
     return transport
 
 
 async def _download(link: str, allow_private: bool) -> bytes:
+    """Download a file within the limits above, checking the address of every redirect."""
     url = httpx.URL(link)
     async with asyncio.timeout(DOWNLOAD_SECONDS):
         for _ in range(REDIRECTS + 1):
@@ -48,7 +60,7 @@ async def _download(link: str, allow_private: bool) -> bytes:
                 raise Failure("not an http or https address")
             reply: httpx.Response = await safehttpx.get(
                 str(url),
-                _transport=await _transport(url, allow_private),
+                _transport=await _checked_transport(url, allow_private),
                 max_bytes=DOWNLOAD_BYTES,
                 timeout=None,
             )
@@ -61,17 +73,21 @@ async def _download(link: str, allow_private: bool) -> bytes:
 
 
 class Web:
-    def __init__(self, settings: ReasonerSettings) -> None:
-        self._settings, self.name = settings, str(settings.search_url)
+    """A `Source` that asks the server at `--search-url`. Its name is that URL."""
 
-    def _ask(self, request: dict[str, object]) -> _Reply:
+    def __init__(self, settings: ReasonerSettings) -> None:
+        self._settings = settings
+        self.name = str(settings.search_url)
+
+    def _ask_once(self, request: dict[str, object]) -> _Reply:
+        """Send one search request. Raises Unanswered for a fault that may pass."""
         try:
             reply = httpx.post(self.name, json=request, timeout=self._settings.timeout)
             if reply.status_code in (401, 403, 404, 405):
                 raise AnnotateError(
                     f"{self.name} answered HTTP {reply.status_code}. Check --search-url."
                 )
-            found = _Reply.model_validate_json(reply.raise_for_status().content)
+            parsed = _Reply.model_validate_json(reply.raise_for_status().content)
         except httpx.HTTPStatusError as error:
             raise Unanswered(
                 f"the search server answered HTTP {error.response.status_code}"
@@ -82,33 +98,32 @@ class Web:
             raise Unanswered(
                 f"the search server's answer cannot be read: {excerpt(reply.text)!r}"
             ) from None
-        if not found.success:
+        if not parsed.success:
             raise Unanswered("the search server reports a failure")
-        return found
+        return parsed
 
-    def search(self, kind: str, query: str, most: int) -> list[Hit]:
-        attempt = 0
-        while True:
-            try:
-                found = self._ask({"search_type": kind, "query": query, "page": 1, "num": most})
-                break
-            except Unanswered:
-                if attempt == self._settings.retries:
-                    raise
-                time.sleep(min(2**attempt / 2, 8))
-                attempt += 1
-        results = found.results or []
-        if kind == "image":
-            return [Hit(kind, one.title or "", "", one.image) for one in results if one.image][
-                :most
-            ]
-        return [
-            Hit(kind, one.title or "", one.snippet, one.link or "")
-            for one in results
-            if one.snippet
-        ][:most]
+    def search(self, kind: str, query: str, limit: int) -> list[Hit]:
+        """Return up to `limit` of the server's results, asking again if it does not answer."""
+        with_retries = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(Unanswered),
+            stop=tenacity.stop_after_attempt(1 + self._settings.retries),
+            wait=tenacity.wait_exponential(multiplier=0.5, max=8),  # 0.5, 1, 2, 4, 8, 8 ... seconds
+            reraise=True,
+        )
+        request = {"search_type": kind, "query": query, "page": 1, "num": limit}
+        reply = with_retries(self._ask_once, request)
+        hits = []
+        for result in reply.results or []:
+            title = result.title or ""
+            if kind == "image":
+                if result.image:
+                    hits.append(Hit(kind, title, "", result.image))
+            elif result.snippet:
+                hits.append(Hit(kind, title, result.snippet, result.link or ""))
+        return hits[:limit]
 
     def fetch(self, link: str) -> bytes:
+        """Download a picture. Raises Failure, with the reason, if that is refused or fails."""
         try:
             return asyncio.run(_download(link, self._settings.allow_private))
         except TimeoutError:

@@ -1,1 +1,1 @@
-"""Teach-then-search co-training."""
+"""The `cotrain` command: teaching the generator from a reward, then retraining the reasoner."""

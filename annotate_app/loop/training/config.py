@@ -1,4 +1,4 @@
-"""The co-training file."""
+"""The YAML file that configures `cotrain`: its sections, their checks, and loading it."""
 
 from importlib.resources import files
 from pathlib import Path
@@ -8,16 +8,34 @@ from pydantic import Field, model_validator
 
 from annotate_app import yamlfile
 from annotate_app.errors import AnnotateError, suggest
-from annotate_app.loop.run_records import FOLDERS
-from annotate_app.loop.settings import LOOSE, GeneratorSettings, JudgeSettings, ReasonerSettings
+from annotate_app.loop.settings import (
+    CHANGEABLE_KEYS,
+    PATH_KEYS,
+    GeneratorSettings,
+    JudgeSettings,
+    ReasonerSettings,
+)
 from annotate_app.yamlfile import StrictModel
+
+# The keys of any section that may differ when training is resumed.
+_CHANGEABLE_KEYS = {
+    *CHANGEABLE_KEYS,
+    *PATH_KEYS,
+    "trajectories",
+    "gradient_checkpointing",
+    "save_every",
+}
 
 
 class NamedJudge(JudgeSettings):
+    """The `judge` section: a judge's settings, and the name under which its scores are stored."""
+
     name: str = Field(min_length=1)
 
 
 class Reward(StrictModel):
+    """The `reward` section: whose scores training learns from, and how they are combined."""
+
     source: Literal["judge", "people"] = "judge"
     component: str | None = None  # in place of the overall score
     text_weight: float = Field(default=0, ge=0, le=1)  # Gen-Searcher's dual reward
@@ -25,6 +43,8 @@ class Reward(StrictModel):
 
 
 class Teach(StrictModel):
+    """The `teach` section: how phase 1 trains the generator."""
+
     rounds: int = Field(default=10, ge=1)
     prompts: int = Field(default=64, ge=1)  # in each round
     candidates: int = Field(default=4, ge=2, le=64)  # for each prompt
@@ -38,6 +58,8 @@ class Teach(StrictModel):
 
 
 class FineTune(StrictModel):
+    """The settings for fine-tuning the reasoner, which `warm_start` and `recalibrate` share."""
+
     epochs: int = Field(default=1, ge=1)
     turns: int = Field(default=8, ge=1)  # replies in each update, for each process
     learning_rate: float = Field(default=1e-4, gt=0)
@@ -46,15 +68,21 @@ class FineTune(StrictModel):
 
 
 class WarmStart(FineTune):
+    """The `warm_start` section: fine-tuning the reasoner on a file of trajectories, in phase 0."""
+
     trajectories: str
 
 
 class Recalibrate(FineTune):
+    """The `recalibrate` section: fine-tuning the reasoner on its best attempts, in phase 2."""
+
     rollouts: int = Field(default=4, ge=2, le=64)  # one of them without search
     temperature: float = Field(default=1, gt=0)
 
 
 class Config(StrictModel):
+    """A whole co-training file."""
+
     name: str = Field(pattern=r"^\w[\w.-]*$")
     seed: int = Field(default=0, ge=0)
     generator: GeneratorSettings
@@ -66,10 +94,14 @@ class Config(StrictModel):
     recalibrate: Recalibrate | None = None
 
     @model_validator(mode="after")
-    def _check(self) -> Self:
-        reasoner, reward = self.reasoner, self.reward
-        local = reasoner and reasoner.mode == "reasoned" and not reasoner.endpoint
-        if (self.warm_start or self.recalibrate) and not local:
+    def _check_sections_agree(self) -> Self:
+        """Refuse sections that are each valid but cannot work together."""
+        reasoner = self.reasoner
+        reward = self.reward
+        has_local_reasoner = (
+            reasoner is not None and reasoner.mode == "reasoned" and not reasoner.endpoint
+        )
+        if (self.warm_start or self.recalibrate) and not has_local_reasoner:
             raise ValueError(
                 "warm_start and recalibrate train the reasoner, so it must be a local model."
             )
@@ -87,40 +119,62 @@ class Config(StrictModel):
             raise ValueError("text_weight needs a judge that reads, which a detector does not.")
         return self
 
-    def fixed(self) -> dict[str, Any]:
-        """What a resumed run must keep. Each step checks its own model's revision."""
-        flat: dict[str, Any] = {}
-        for section, value in self.model_dump().items():
-            flat[section] = bool(value) if isinstance(value, dict | None) else value
-            for key, own in value.items() if isinstance(value, dict) else ():
-                if key not in (
-                    *LOOSE,
-                    *FOLDERS,
-                    "trajectories",
-                    "gradient_checkpointing",
-                    "save_every",
-                ):
-                    flat[f"{section}.{key}"] = own
-        return flat
+    def fixed_settings(self) -> dict[str, Any]:
+        """Return the settings that a resumed run must keep, under keys such as `teach.beta`.
+
+        A section's own key says whether the section is present. Models are left out, because
+        each step checks its own model's revision.
+        """
+        fixed: dict[str, Any] = {}
+        for name, content in self.model_dump().items():
+            if content is None:
+                fixed[name] = False
+            elif isinstance(content, dict):
+                fixed[name] = True
+                for key, value in content.items():
+                    if key not in _CHANGEABLE_KEYS:
+                        fixed[f"{name}.{key}"] = value
+            else:
+                fixed[name] = content
+        return fixed
+
+
+def _shipped_file(name: str) -> Path:
+    """Return the path of the example config with this name."""
+    examples = Path(str(files("annotate_app.configs"))).glob("examples/*.yaml")
+    shipped = {path.stem: path for path in examples}
+    if name not in shipped:
+        raise AnnotateError(
+            f"{name!r} is neither a file nor a shipped config. {suggest(name, shipped)}"
+        )
+    return shipped[name]
+
+
+def _make_paths_absolute(section: dict[str, Any], folder: Path) -> None:
+    """Replace a section's relative paths with absolute ones, taken from `folder`."""
+    for key in (*PATH_KEYS, "colour_model", "trajectories"):
+        if not section.get(key):
+            continue
+        if key == "model" and section.get("endpoint"):
+            continue  # the server's name for a model is not a path
+        path = (folder / str(section[key])).absolute()
+        # A model that is not on disk may be a name on the hub. These two are always paths.
+        if path.exists() or key in ("corpus", "trajectories"):
+            section[key] = str(path)
 
 
 def load(name_or_file: str) -> Config:
-    """Paths are taken from the file's folder; for a shipped file, from the current one."""
-    shipped = {p.stem: p for p in Path(str(files("annotate_app.configs"))).glob("examples/*.yaml")}
+    """Read and check a co-training file, or the shipped one with this name.
+
+    Relative paths start at the file's folder, or for a shipped file at the current folder.
+    """
     path = Path(name_or_file)
     folder = path.parent
     if not path.is_file():
-        if name_or_file not in shipped:
-            raise AnnotateError(
-                f"{name_or_file!r} is neither a file nor a shipped config. {suggest(name_or_file, shipped)}"
-            )
-        path = shipped[name_or_file]
+        path = _shipped_file(name_or_file)
     content = yamlfile.read(path)
-    yamlfile.validate(Config, content, path)
+    yamlfile.validate(Config, content, path)  # so that the lines below can trust its form
     for section in content.values():
-        for key in (*FOLDERS, "colour_model", "trajectories") if isinstance(section, dict) else ():
-            if section.get(key) and not (key == "model" and section.get("endpoint")):
-                beside = (folder / str(section[key])).absolute()
-                if beside.exists() or key in ("corpus", "trajectories"):
-                    section[key] = str(beside)
+        if isinstance(section, dict):
+            _make_paths_absolute(section, folder)
     return yamlfile.validate(Config, content, path)

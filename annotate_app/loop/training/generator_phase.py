@@ -1,6 +1,6 @@
 """Phase 1: in each round, draw candidates, pair the best with the worst, and update the LoRA."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from statistics import fmean
@@ -10,7 +10,7 @@ import pandas as pd
 from annotate_app.api.export.preferences import image_scores, preferences
 from annotate_app.db.models import Prompt
 from annotate_app.errors import AnnotateError, count
-from annotate_app.loop.generator.inputs import GeneratorInput, briefs
+from annotate_app.loop.generator.inputs import GeneratorInput, generator_inputs
 from annotate_app.loop.jobs import Failure
 from annotate_app.loop.pictures import Picture
 from annotate_app.loop.training.dpo import Learner, Pair
@@ -18,54 +18,77 @@ from annotate_app.loop.training.worker import Worker
 from annotate_app.stats.looks import lottery
 
 
-def _prompts_of(crew: Worker, round_: int) -> list[Prompt]:
-    """The next stretch of one seeded order, which starts again at its end."""
-    order = sorted(crew.train, key=lambda prompt: lottery(crew.config.seed, prompt.key))
-    size = min(crew.config.teach.prompts, len(order))
+def _round_prompts(worker: Worker, round_: int) -> list[Prompt]:
+    """Return a round's prompts: the next ones in a seeded order, which starts again at its end."""
+    config = worker.config
+    order = sorted(worker.train_prompts, key=lambda prompt: lottery(config.seed, prompt.key))
+    size = min(config.teach.prompts, len(order))
     return [order[index % len(order)] for index in range((round_ - 1) * size, round_ * size)]
 
 
-def _draw_candidates(crew: Worker, round_: int, searches: str | None) -> list[str]:
-    config = crew.config
-    names = [f"{config.name}_candidate{k}" for k in range(1, config.teach.candidates + 1)]
-    for k, name in enumerate(names, 1):
-        seed = config.generator.seed + k
-        crew.generate(
-            name, _prompts_of(crew, round_), f"round{round_}", seed=seed, searches_from=searches
+def _sample_name(round_: int) -> str:
+    return f"round{round_}"
+
+
+def _draw_candidates(worker: Worker, round_: int, searches_from: str | None) -> list[str]:
+    """Draw a round's candidates, and return their systems' names. Each has a seed of its own."""
+    config = worker.config
+    prompts = _round_prompts(worker, round_)
+    systems = []
+    for number in range(1, config.teach.candidates + 1):
+        system = f"{config.name}_candidate{number}"
+        seed = config.generator.seed + number
+        worker.generate(
+            system, prompts, _sample_name(round_), seed=seed, searches_from=searches_from
         )
-    return names
+        systems.append(system)
+    return systems
 
 
-def _pairs(crew: Worker, round_: int, searches: str | None) -> tuple[pd.DataFrame, str]:
-    """With a few words on them. People's pairs are all that the train split has, in every round."""
-    study, judge, component = crew.study, crew.reward_judge, crew.config.reward.component
-    if judge is None:
-        pairs = preferences(study, None, component).query("split == 'train'")
-        crew.meet()
-        if pairs.empty:
-            raise crew.needs_ratings(_draw_candidates(crew, 1, searches))
-        return pairs, f"{count(len(pairs), 'pair')} from people"
-    names, sample = _draw_candidates(crew, round_, searches), f"round{round_}"
-    crew.judge(names, _prompts_of(crew, round_), quiet=True)
-    scores = image_scores(study, judge, component)
-    mean = scores.loc[scores["system"].isin(names) & (scores["sample"] == sample), "score"].mean()
-    pairs = preferences(study, judge, component, [(name, sample) for name in names])
+def _pairs_from_people(worker: Worker, searches_from: str | None) -> tuple[pd.DataFrame, str]:
+    """Return all of people's pairs on the train split, and a summary to print.
+
+    Every round gets the same pairs. If there are none yet, this draws candidates and raises
+    NeedsRatings.
+    """
+    component = worker.config.reward.component
+    pairs = preferences(worker.study, None, component).query("split == 'train'")
+    worker.wait_for_others()
+    if pairs.empty:
+        raise worker.needs_ratings(_draw_candidates(worker, 1, searches_from))
+    return pairs, f"{count(len(pairs), 'pair')} from people"
+
+
+def _pairs_from_judge(
+    worker: Worker, round_: int, searches_from: str | None
+) -> tuple[pd.DataFrame, str]:
+    """Draw and judge a round's candidates, and return their pairs and a summary to print."""
+    judge = worker.reward_judge
+    component = worker.config.reward.component
+    sample = _sample_name(round_)
+    systems = _draw_candidates(worker, round_, searches_from)
+    worker.judge(systems, _round_prompts(worker, round_), quiet=True)
+    scores = image_scores(worker.study, judge, component)
+    in_round = scores["system"].isin(systems) & (scores["sample"] == sample)
+    mean = scores.loc[in_round, "score"].mean()
+    pairs = preferences(worker.study, judge, component, [(system, sample) for system in systems])
     return pairs, f"mean reward {mean:.1f}, {count(len(pairs), 'pair')}"
 
 
-def _encoder(
-    crew: Worker, learner: Learner, pairs: pd.DataFrame, given: Sequence[GeneratorInput]
+def _pair_encoder(
+    worker: Worker, learner: Learner, pairs: pd.DataFrame, inputs: Mapping[str, GeneratorInput]
 ) -> Callable[[int], Pair]:
+    """Return a function that encodes a row of `pairs`, given its index, and remembers the result."""
+
     @cache
     def encode(index: int) -> Pair:
-        row, brief = pairs.iloc[index], given[index]
-        both = [
-            Picture(crew.study.folder / row[f"{side}_path"], row[f"{side}_sha256"])
-            for side in ("chosen", "rejected")
-        ]
+        row = pairs.iloc[index]
+        generator_input = inputs[row["prompt_id"]]
+        chosen = Picture(worker.study.folder / row["chosen_path"], row["chosen_sha256"])
+        rejected = Picture(worker.study.folder / row["rejected_path"], row["rejected_sha256"])
         try:
-            shown = [one.load() for one in brief.pictures]
-            return learner.encode(brief.text, shown, both[0].load(), both[1].load())
+            references = [picture.load() for picture in generator_input.pictures]
+            return learner.encode(generator_input.text, references, chosen.load(), rejected.load())
         except Failure as failure:
             raise AnnotateError(
                 f"Prompt {row['prompt_id']}: {failure}. Restore it, and run again."
@@ -74,35 +97,62 @@ def _encoder(
     return encode
 
 
-def teach(crew: Worker, searches: str | None) -> Path:
-    """Returns the last round's LoRA. `searches` is the system whose rewrites it learns from."""
-    settings = crew.config.teach
-    rounds = [crew.folder / f"round{number}" for number in range(1, settings.rounds + 1)]
-    crew.meet()
-    done = max((number for number, path in enumerate(rounds, 1) if path.exists()), default=0)
-    if done == len(rounds):
-        return rounds[-1]
-    learner = Learner(crew.generator(), settings, crew.config.seed)
-    if done:
-        learner.restore(rounds[done - 1])
-    known = briefs(crew.study, searches or "", crew.train)
-    by_key = {
-        prompt.key: known.get(prompt.id, GeneratorInput(prompt.text)) for prompt in crew.train
+def _inputs_by_prompt_key(worker: Worker, searches_from: str | None) -> dict[str, GeneratorInput]:
+    """Return the generator's input for each train prompt: its rewrite, or else the prompt."""
+    inputs = generator_inputs(worker.study, searches_from or "", worker.train_prompts)
+    return {
+        prompt.key: inputs.get(prompt.id, GeneratorInput(prompt.text))
+        for prompt in worker.train_prompts
     }
-    for round_ in range(done + 1, len(rounds) + 1):
-        pairs, words = _pairs(crew, round_, searches)
-        encode = _encoder(crew, learner, pairs, [by_key[key] for key in pairs["prompt_id"]])
-        losses = [
-            learner.update(
-                [(encode(index), seed) for index, seed in learner.share(len(pairs), round_, number)]
-            )
-            for number in crew.progress(range(settings.updates if len(pairs) else 0), "Teaching")
-        ]
+
+
+def _learn_from(
+    worker: Worker,
+    learner: Learner,
+    round_: int,
+    pairs: pd.DataFrame,
+    inputs: Mapping[str, GeneratorInput],
+) -> list[float]:
+    """Make a round's updates, and return the loss of each. With no pairs there are no updates."""
+    if pairs.empty:
+        return []
+    encode = _pair_encoder(worker, learner, pairs, inputs)
+    losses = []
+    for update in worker.progress(range(worker.config.teach.updates), "Teaching"):
+        share = learner.share(len(pairs), round_, update)
+        seeded_pairs = [(encode(index), seed) for index, seed in share]
+        losses.append(learner.update(seeded_pairs))
+    return losses
+
+
+def teach(worker: Worker, searches_from: str | None) -> Path:
+    """Run the rounds of teaching that are not saved yet, and return the last round's LoRA.
+
+    `searches_from` is the system whose rewritten prompts the generator learns from.
+    """
+    settings = worker.config.teach
+    rounds = settings.rounds
+    folders = {round_: worker.folder / f"round{round_}" for round_ in range(1, rounds + 1)}
+    worker.wait_for_others()
+    last_saved = max((round_ for round_, folder in folders.items() if folder.exists()), default=0)
+    if last_saved == rounds:
+        return folders[rounds]
+    learner = Learner(worker.generator(), settings, worker.config.seed)
+    if last_saved:
+        learner.restore(folders[last_saved])
+    inputs = _inputs_by_prompt_key(worker, searches_from)
+    for round_ in range(last_saved + 1, rounds + 1):
+        if worker.reward_judge is None:
+            pairs, summary = _pairs_from_people(worker, searches_from)
+        else:
+            pairs, summary = _pairs_from_judge(worker, round_, searches_from)
+        losses = _learn_from(worker, learner, round_, pairs, inputs)
         result = f"loss {fmean(losses):.3f}" if losses else "so nothing was learned"
-        crew.say(f"Round {round_} of {len(rounds)}: {words}, {result}.")
-        if crew.leads:
-            learner.save(rounds[round_ - 1])
-        crew.meet()
-    del learner, encode
-    crew.unload()  # phase 1 is drawn from the saved LoRA, as anyone else would load it
-    return rounds[-1]
+        worker.say(f"Round {round_} of {rounds}: {summary}, {result}.")
+        if worker.is_main:
+            learner.save(folders[round_])
+        worker.wait_for_others()
+    # Phase 1 is drawn from the saved LoRA, as anyone else would load it.
+    del learner  # it holds the generator, which could not be freed otherwise
+    worker.unload_generator()
+    return folders[rounds]

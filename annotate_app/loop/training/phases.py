@@ -1,9 +1,9 @@
-"""The phases in order, each registered as a system and drawn on the audit's prompts."""
+"""Running co-training's phases in order. Each becomes a system, drawn on the audit prompts."""
 
 import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from sqlalchemy import select
 
@@ -22,126 +22,178 @@ if TYPE_CHECKING:
     from annotate_app.loop.training.worker import Worker
 
 
-def _check(study: StudyFolder, config: Config) -> tuple[Sequence[Prompt], Sequence[Prompt]]:
-    """The train and audit prompts, which must have nothing in common."""
-    every = run_records.prompts_of(study)
-    train, audit = ([p for p in every if p.split == split] for split in ("train", "audit"))
-    if not (train and audit):
+class _PhaseSystems(NamedTuple):
+    """The names of a phase's systems."""
+
+    without_search: str
+    with_search: str | None  # None if the config has no reasoner
+
+    @property
+    def names(self) -> list[str]:
+        """Return the one or two names, with the system without search first."""
+        return [name for name in self if name is not None]
+
+
+def _checked_splits(
+    study: StudyFolder, config: Config
+) -> tuple[Sequence[Prompt], Sequence[Prompt]]:
+    """Check the config against the study, and return the train prompts and the audit prompts.
+
+    The two splits must have no wording in common.
+    """
+    prompts = run_records.prompts_of(study)
+    train = [prompt for prompt in prompts if prompt.split == "train"]
+    audit = [prompt for prompt in prompts if prompt.split == "audit"]
+    if not train or not audit:
         raise AnnotateError(
             f"cotrain never trains on audited prompts, and the study has {len(train):,} to train on "
             f"and {len(audit):,} to audit. Import prompts with a `split` column of train or audit."
         )
-    audited = {sft_data.same_words(prompt.text) for prompt in audit}
-    if shared := [prompt.key for prompt in train if sft_data.same_words(prompt.text) in audited]:
+    audited_texts = {sft_data.normalised(prompt.text) for prompt in audit}
+    shared = [prompt.key for prompt in train if sft_data.normalised(prompt.text) in audited_texts]
+    if shared:
         raise AnnotateError(
             f"These train prompts have the words of an audited one: {listing(shared)}. "
             "Reword them, or put both in one split."
         )
-    if (component := config.reward.component) and component not in study.protocol.components:
+    component = config.reward.component
+    if component and component not in study.protocol.components:
         raise AnnotateError(
             f"reward.component: the protocol has no {component!r}. "
             + suggest(component, study.protocol.components)
         )
-    if config.warm_start:
-        sft_data.read(Path(config.warm_start.trajectories), audit, sees=False)
+    if config.warm_start:  # read now only to find its faults before any training
+        sft_data.read_conversations(
+            Path(config.warm_start.trajectories), audit, sees_pictures=False
+        )
     if config.reasoner and config.reasoner.corpus and not Path(config.reasoner.corpus).exists():
         raise AnnotateError(f"reasoner.corpus: {config.reasoner.corpus} does not exist.")
     return train, audit
 
 
-def _record(study: StudyFolder, config: Config, train: Sequence[Prompt]) -> None:
-    keys = [prompt.key for prompt in train]
-    digest = hashlib.sha256(repr([(p.key, p.text) for p in train]).encode()).hexdigest()[:8]
+def _has_begun(study: StudyFolder, config: Config) -> bool:
+    """Return True if a recorded run of this name has made a system or a warm-started reasoner."""
+    if not run_records.recorded(study, "cotrain", config.name):
+        return False
     with study.db.read() as session:
-        begun = any(
-            run_records.find_system(session, f"{config.name}_{one}")
-            for one in ("phase0", "phase0+search")
-        )
-    begun = bool(run_records.recorded(study, "cotrain", config.name)) and (
-        begun or (study.folder / "training" / config.name / "reasoner0").exists()
-    )
-    facts = config.fixed() | {"train_split": f"{len(keys)} prompts ({digest})", "trained_on": keys}
-    run_records.record(study, "cotrain", config.name, facts, has_results=begun)
+        for system in (f"{config.name}_phase0", f"{config.name}_phase0+search"):
+            if run_records.find_system(session, system):
+                return True
+    return (study.folder / "training" / config.name / "reasoner0").exists()
+
+
+def _record_run(study: StudyFolder, config: Config, train: Sequence[Prompt]) -> None:
+    """Record the config and the train prompts, and refuse to resume a run with others."""
+    keys_and_texts = [(prompt.key, prompt.text) for prompt in train]
+    digest = hashlib.sha256(repr(keys_and_texts).encode()).hexdigest()[:8]
+    to_record = config.fixed_settings()
+    to_record["train_split"] = f"{len(train)} prompts ({digest})"
+    to_record["trained_on"] = [prompt.key for prompt in train]
+    has_results = _has_begun(study, config)
+    run_records.record(study, "cotrain", config.name, to_record, has_results=has_results)
 
 
 def _copy_images(study: StudyFolder, source: str, target: str) -> None:
+    """Give the target system the source's images, and the record of how they were generated."""
     with study.db.write() as session:
-        old, new = (run_records.add_system(session, name) for name in (source, target))
-        have = set(session.execute(select(Image.prompt_id, Image.sample).filter_by(system_id=new)))
+        source_id = run_records.find_or_add_system(session, source)
+        target_id = run_records.find_or_add_system(session, target)
+        copied = select(Image.prompt_id, Image.sample).filter_by(system_id=target_id)
+        already_copied = set(session.execute(copied))
         session.add_all(
             Image(
-                system_id=new,
-                prompt_id=one.prompt_id,
-                sample=one.sample,
-                file_sha256=one.file_sha256,
-                details=one.details,
+                system_id=target_id,
+                prompt_id=image.prompt_id,
+                sample=image.sample,
+                file_sha256=image.file_sha256,
+                details=image.details,
             )
-            for one in session.scalars(select(Image).filter_by(system_id=old)).all()
-            if (one.prompt_id, one.sample) not in have
+            for image in session.scalars(select(Image).filter_by(system_id=source_id)).all()
+            if (image.prompt_id, image.sample) not in already_copied
         )
-    run_records.record(
-        study,
-        "generate",
-        target,
-        run_records.recorded(study, "generate", source) or {},
-        has_results=False,
-    )
+    settings = run_records.recorded(study, "generate", source) or {}
+    run_records.record(study, "generate", target, settings, has_results=False)
 
 
-def _register(crew: "Worker", phase: int) -> list[str]:
-    """The phase's systems: without search, then with it."""
-    config = crew.config
-    against = [crew.reward_judge or "people"] if phase else []
-    if phase == 2 and config.reward.text_weight and not crew.reward_judge:
-        against.append(config.judge.name)
-    modes = {"": "none"} | ({"+search": config.reasoner.mode} if config.reasoner else {})
-    names = [f"{config.name}_phase{phase}{ending}" for ending in modes]
-    for name, mode in zip(names, modes.values(), strict=True):
-        described = {
+def _describe_systems(worker: "Worker", phase: int) -> _PhaseSystems:
+    """Describe a phase's systems in `study.yaml`, and return their names."""
+    config = worker.config
+    trained_against = []
+    if phase > 0:
+        trained_against.append(worker.reward_judge or "people")
+    if phase == 2 and config.reward.text_weight and not worker.reward_judge:
+        trained_against.append(config.judge.name)  # it scored the searches
+
+    def describe(system: str, search_mode: str) -> None:
+        description = {
             "generator": config.name,
             "phase": phase,
-            "search": mode,
-            "trained_against": against,
+            "search": search_mode,
+            "trained_against": trained_against,
         }
-        ensure_described(crew.study, name, described)
-    return names
+        ensure_described(worker.study, system, description)
+
+    without_search = f"{config.name}_phase{phase}"
+    describe(without_search, "none")
+    if config.reasoner is None:
+        return _PhaseSystems(without_search, None)
+    with_search = f"{without_search}+search"
+    describe(with_search, config.reasoner.mode)
+    return _PhaseSystems(without_search, with_search)
 
 
-def _run(crew: "Worker", audit: Sequence[Prompt]) -> None:
+def _run_phases(worker: "Worker", audit: Sequence[Prompt]) -> None:
+    """Train each phase, then draw and judge its systems on the audit prompts."""
     from annotate_app.loop.training.generator_phase import teach
 
-    config = crew.config
+    config = worker.config
     if config.warm_start or config.recalibrate:
         from annotate_app.loop.training import reasoner_phase
-    lora = config.reasoner.lora if config.reasoner else None
+    reasoner_lora = config.reasoner.lora if config.reasoner else None
     if config.warm_start:
-        lora = reasoner_phase.warm_start(crew, config.warm_start, lora)
+        reasoner_lora = reasoner_phase.warm_start(worker, config.warm_start, reasoner_lora)
 
-    crew.say("Phase 0: the generator as it is.")
-    first = _register(crew, 0)
-    searches = first[1] if config.reasoner else None
-    if searches:
-        crew.reason(searches, [*audit, *crew.train], lora=lora)
-    for name in first:
-        crew.generate(name, audit)
-    crew.judge(first, audit)
+    worker.say("Phase 0: the generator as it is.")
+    phase0 = _describe_systems(worker, 0)
+    if phase0.with_search:
+        worker.reason(phase0.with_search, [*audit, *worker.train_prompts], lora=reasoner_lora)
+    for system in phase0.names:
+        worker.generate(system, audit)
+    worker.judge(phase0.names, audit)
 
-    crew.say("Phase 1: teaching the generator.")
-    taught = str(teach(crew, searches))
-    second = _register(crew, 1)
-    for name, source in zip(second, (None, searches), strict=False):
-        crew.generate(name, audit, lora=taught, searches_from=source)
-    crew.judge(second, audit)
+    worker.say("Phase 1: teaching the generator.")
+    generator_lora = str(teach(worker, phase0.with_search))
+    phase1 = _describe_systems(worker, 1)
+    worker.generate(phase1.without_search, audit, lora=generator_lora)
+    if phase1.with_search:
+        worker.generate(
+            phase1.with_search, audit, lora=generator_lora, searches_from=phase0.with_search
+        )
+    worker.judge(phase1.names, audit)
 
     if config.recalibrate:
-        crew.say("Phase 2: recalibrating the reasoner.")
-        lora = reasoner_phase.recalibrate(crew, config.recalibrate, lora, taught)
-        third = _register(crew, 2)
-        if crew.leads:  # without search, only the generator counts, and it has not changed
-            _copy_images(crew.study, second[0], third[0])
-        crew.reason(third[1], audit, lora=lora)
-        crew.generate(third[1], audit, lora=taught)
-        crew.judge(third, audit)
+        worker.say("Phase 2: recalibrating the reasoner.")
+        reasoner_lora = reasoner_phase.recalibrate(
+            worker, config.recalibrate, reasoner_lora, generator_lora
+        )
+        phase2 = _describe_systems(worker, 2)
+        if worker.is_main:  # without search, only the generator counts, and it has not changed
+            _copy_images(worker.study, phase1.without_search, phase2.without_search)
+        if phase2.with_search:
+            worker.reason(phase2.with_search, audit, lora=reasoner_lora)
+            worker.generate(phase2.with_search, audit, lora=generator_lora)
+        worker.judge(phase2.names, audit)
+
+
+def _count_training_images(config: Config, train_prompts: int) -> int:
+    """Return how many images a whole run draws on the train prompts."""
+    teach = config.teach
+    images = min(teach.prompts, train_prompts) * teach.candidates
+    if config.reward.source == "judge":  # people rate the first round's candidates only
+        images *= teach.rounds
+    if config.recalibrate:
+        images += train_prompts * config.recalibrate.rollouts * config.generator.samples
+    return images
 
 
 def cotrain(
@@ -153,32 +205,28 @@ def cotrain(
     dry_run: bool = False,
     scorer: Scorer | None = None,
 ) -> None:
-    """`scorer` stands in for the config's judge."""
-    train, audit = _check(study, config)
+    """Run or resume co-training, and leave every phase in the study, ready to audit.
+
+    `say` prints a line. `scorer`, if given, is used in place of the config's judge.
+    """
+    train, audit = _checked_splits(study, config)
     if dry_run:
-        teach = config.teach
-        drawn = min(teach.prompts, len(train)) * teach.candidates
-        drawn *= teach.rounds if config.reward.source == "judge" else 1
-        drawn += (
-            len(train) * config.recalibrate.rollouts * config.generator.samples
-            if config.recalibrate
-            else 0
-        )
+        images = _count_training_images(config, len(train))
         say(
             f"Dry run: {count(len(train), 'prompt')} to train on, "
-            f"with {count(drawn, 'image')}, and {len(audit):,} held out."
+            f"with {count(images, 'image')}, and {len(audit):,} held out."
         )
         return
     require_models("cotrain")
     from annotate_app.loop.training.worker import NeedsRatings, Worker
 
-    crew = Worker(study, config, say, progress, scorer)
-    _record(study, config, train)
-    crew.folder.mkdir(parents=True, exist_ok=True)
+    worker = Worker(study, config, say, progress, scorer)
+    _record_run(study, config, train)
+    worker.folder.mkdir(parents=True, exist_ok=True)
     try:
-        _run(crew, audit)
+        _run_phases(worker, audit)
     except NeedsRatings as pause:
-        crew.say(str(pause))
+        worker.say(str(pause))
         return
-    crew.say(f"The weights are in {crew.folder}.")
-    crew.say(f"Next: annotate-app plan {study.folder}{crew.replace_flag()}")
+    worker.say(f"The weights are in {worker.folder}.")
+    worker.say(f"Next: annotate-app plan {study.folder}{worker.replace_flag()}")

@@ -1,7 +1,12 @@
-"""Training the reasoner: phase 0's warm start, and phase 2's rejection sampling."""
+"""Training the reasoner: phase 0's warm start, and phase 2's rejection sampling.
+
+In phase 2 the reasoner makes several attempts at each prompt, called rollouts. It is then
+fine-tuned on those whose reward beats the mean of their prompt.
+"""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 from accelerate.utils import gather_object
@@ -11,8 +16,8 @@ from annotate_app.api.export import trajectories
 from annotate_app.db.models import Reference, Trajectory
 from annotate_app.errors import AnnotateError, count
 from annotate_app.loop import run_records
-from annotate_app.loop.jobs import Failure, work_through
-from annotate_app.loop.judges.base import JudgeInput, reference_parts, sheets
+from annotate_app.loop.jobs import Failure, run_jobs
+from annotate_app.loop.judges.base import JudgeInput, judge_inputs, reference_parts
 from annotate_app.loop.judges.run import workers_for
 from annotate_app.loop.llm.local_chat import LocalModel
 from annotate_app.loop.llm.messages import Message
@@ -22,138 +27,193 @@ from annotate_app.loop.training.sft import fine_tune
 from annotate_app.loop.training.worker import Worker
 from annotate_app.records import Origin
 
-_Rollout = tuple[str, str, str]  # prompt, system, rewrite
+
+class _Rollout(NamedTuple):
+    """One of the reasoner's attempts at a prompt."""
+
+    prompt_key: str
+    system: str
+    rewrite: str
 
 
-def _train(
-    crew: Worker,
+def _fine_tune_reasoner(
+    worker: Worker,
     lora: str | None,
-    read: Callable[[bool], Sequence[Sequence[Message]]],
+    read_conversations: Callable[[bool], Sequence[Sequence[Message]]],
     settings: FineTune,
     folder: Path,
 ) -> None:
-    reasoner = crew.placed(crew.config.reasoner)
-    crew.unload()
+    """Load the reasoner with `lora`, fine-tune it, and save its new LoRA in `folder`.
+
+    `read_conversations` is told whether the reasoner sees pictures, which is known only once its
+    model is loaded.
+    """
+    reasoner = worker.on_own_device(worker.config.reasoner)
+    worker.unload_generator()
     local = LocalModel(reasoner.model, reasoner.device, lora)
-    conversations = read(local.has_sight and not reasoner.titles_only)
-    loss = fine_tune(local, conversations, settings, crew.config.seed, folder)
-    crew.say(
+    sees_pictures = local.takes_pictures and not reasoner.titles_only
+    conversations = read_conversations(sees_pictures)
+    loss = fine_tune(local, conversations, settings, worker.config.seed, folder)
+    worker.say(
         f"Fine-tuned the reasoner on {count(len(conversations), 'conversation')}: loss {loss:.3f}."
     )
 
 
-def warm_start(crew: Worker, settings: WarmStart, lora: str | None) -> str:
-    crew.meet()
-    if not (folder := crew.folder / "reasoner0").exists():
-        audited = run_records.prompts_of(crew.study, "audit")
-        _train(
-            crew,
-            lora,
-            lambda sees: sft_data.read(Path(settings.trajectories), audited, sees),
-            settings,
-            folder,
-        )
+def warm_start(worker: Worker, settings: WarmStart, lora: str | None) -> str:
+    """Fine-tune the reasoner on the user's trajectories, and return the folder of its new LoRA."""
+    worker.wait_for_others()
+    folder = worker.folder / "reasoner0"
+    if folder.exists():
+        return str(folder)
+    audited = run_records.prompts_of(worker.study, "audit")
+
+    def read_conversations(sees_pictures: bool) -> list[list[Message]]:
+        return sft_data.read_conversations(Path(settings.trajectories), audited, sees_pictures)
+
+    _fine_tune_reasoner(worker, lora, read_conversations, settings, folder)
     return str(folder)
 
 
-def _text_scores(crew: Worker, rollouts: pd.DataFrame) -> list[float | None]:
-    """The judge's score of each rollout's rewrite and references. None where it gave none."""
-    study, scorer, scale = crew.study, crew.scorer(), crew.study.protocol.scale
+def _text_scores(worker: Worker, rollouts: pd.DataFrame) -> list[float | None]:
+    """Have the judge score each rollout's rewrite and references, from 0 to 100.
+
+    The scores are in the order of the rows, with None where the judge gave none.
+    """
+    study = worker.study
+    scorer = worker.scorer()
+    scale = study.protocol.scale
     with study.db.read() as session:
-        shown = {
-            one.prompt.key: one for one in sheets(study, session, crew.train, "benchmark").values()
-        }
+        inputs = judge_inputs(study, session, worker.train_prompts, "benchmark")
+    inputs_by_key = {judge_input.prompt.key: judge_input for judge_input in inputs.values()}
 
     def score(rollout: _Rollout) -> float | None:
-        key, system, rewrite = rollout
-        sheet = shown[key]
+        image_input = inputs_by_key[rollout.prompt_key]
         with study.db.read() as session:
-            own = {
-                "prompt_id": sheet.prompt.id,
-                "system_id": run_records.find_system(session, system),
-            }
-            found = session.scalars(select(Reference).filter_by(**own).order_by(Reference.position))
-            work = [rewrite, *reference_parts(study, session, found.all())]
-        answers = scorer.score(JudgeInput(sheet.prompt, [rewards.GATHERED], sheet.references), work)
-        value = answers[rewards.GATHERED.id].value
-        return None if value is None else 100 * (value - scale.low) / (scale.high - scale.low)
+            system_id = run_records.find_system(session, rollout.system)
+            retrieved = session.scalars(
+                select(Reference)
+                .filter_by(prompt_id=image_input.prompt.id, system_id=system_id)
+                .order_by(Reference.position)
+            ).all()
+            gathered = [rollout.rewrite, *reference_parts(study, session, retrieved)]
+        text_input = JudgeInput(image_input.prompt, [rewards.GATHERED], image_input.references)
+        value = scorer.score(text_input, gathered)[rewards.GATHERED.id].value
+        if value is None:
+            return None
+        return 100 * (value - scale.low) / (scale.high - scale.low)
 
-    jobs = list(
-        zip(rollouts["prompt_id"], rollouts["system"], rollouts["refined_prompt"], strict=True)
-    )
-    done = work_through(
-        crew.share(jobs), score, workers_for(crew.config.judge), crew.progress, "Judging searches"
-    )
-    scores = dict(gather_object([(job, one) for job, one in done if not isinstance(one, Failure)]))
+    jobs = [
+        _Rollout(row["prompt_id"], row["system"], row["refined_prompt"])
+        for row in rollouts.to_dict("records")
+    ]
+    workers = workers_for(worker.config.judge)
+    results = run_jobs(worker.share_of(jobs), score, workers, worker.progress, "Judging searches")
+    scored_here = [(job, result) for job, result in results if not isinstance(result, Failure)]
+    scores = dict(gather_object(scored_here))  # from every process
     if len(scores) < len(jobs):
-        crew.say(
+        worker.say(
             f"Left out: {count(len(jobs) - len(scores), 'rollout')} whose searches the judge failed to score."
         )
     return [scores.get(job) for job in jobs]
 
 
-def _decide(crew: Worker, names: Sequence[str], rollouts: pd.DataFrame) -> pd.DataFrame:
-    study, reward = crew.study, crew.config.reward
-    if crew.reward_judge:
-        crew.judge(names, crew.train)
-    rollouts = rollouts.merge(trajectories.mean_scores(study, crew.reward_judge, reward.component))
-    if rollouts.empty and not crew.reward_judge:
-        raise crew.needs_ratings(names)
+def _stored_rollouts(worker: Worker, systems: Sequence[str]) -> pd.DataFrame:
+    """Return these systems' trajectories, once every process has read them."""
+    rows = trajectories.stored(worker.study)
+    worker.wait_for_others()
+    return rows[rows["system"].isin(systems)]
+
+
+def _make_rollouts(
+    worker: Worker,
+    settings: Recalibrate,
+    systems: Sequence[str],
+    reasoner_lora: str | None,
+    generator_lora: str,
+) -> None:
+    """Reason on the train prompts once for each system, and draw all their images at one seed.
+
+    The first system does not search. Each of the others samples its replies with its own seed.
+    """
+    prompts = worker.train_prompts
+    worker.reason(systems[0], prompts, lora=reasoner_lora, mode="none")
+    for number, system in enumerate(systems[1:], 1):
+        seed = worker.config.seed + number
+        worker.reason(
+            system, prompts, lora=reasoner_lora, temperature=settings.temperature, seed=seed
+        )
+    for system in systems:
+        worker.generate(system, prompts, lora=generator_lora)
+
+
+def _store_decisions(worker: Worker, decided: pd.DataFrame) -> None:
+    """Store each rollout's reward, and whether it is accepted, with its trajectory."""
+    prompt_ids = {prompt.key: prompt.id for prompt in worker.train_prompts}
+    with worker.study.db.write() as session:
+        for row in decided.to_dict("records"):
+            system_id = run_records.find_system(session, row["system"])
+            session.execute(
+                update(Trajectory)
+                .filter_by(prompt_id=prompt_ids[row["prompt_id"]], system_id=system_id)
+                .values(reward=row["reward"], accepted=row["accepted"])
+            )
+
+
+def _score_and_decide(worker: Worker, systems: Sequence[str]) -> pd.DataFrame:
+    """Give each rollout its reward, decide which to accept, and store and return the decisions.
+
+    Raises NeedsRatings if people are the reward and have rated none of the rollouts' images.
+    """
+    reward = worker.config.reward
+    rollouts = _stored_rollouts(worker, systems)
+    if worker.reward_judge:
+        worker.judge(systems, worker.train_prompts)
+    scores = trajectories.mean_scores(worker.study, worker.reward_judge, reward.component)
+    rollouts = rollouts.merge(scores)
+    if rollouts.empty and not worker.reward_judge:
+        raise worker.needs_ratings(systems)
     if reward.text_weight:
-        rollouts["text_score"] = pd.Series(_text_scores(crew, rollouts), dtype=float)
-    decided, ids = rewards.decide(rollouts, reward, names[0]), {p.key: p.id for p in crew.train}
-    crew.meet()
-    if crew.leads:
-        with study.db.write() as session:
-            for row in decided.to_dict("records"):
-                own = {
-                    "prompt_id": ids[row["prompt_id"]],
-                    "system_id": run_records.find_system(session, row["system"]),
-                }
-                session.execute(
-                    update(Trajectory)
-                    .filter_by(**own)
-                    .values(reward=row["reward"], accepted=row["accepted"])
-                )
+        rollouts["text_score"] = pd.Series(_text_scores(worker, rollouts), dtype=float)
+    decided = rewards.decide(rollouts, reward, systems[0])
+    worker.wait_for_others()
+    if worker.is_main:
+        _store_decisions(worker, decided)
     return decided
 
 
-def recalibrate(crew: Worker, settings: Recalibrate, lora: str | None, taught: str) -> str:
-    """Roll out on the taught generator at one seed, and learn from what beat its group."""
-    crew.meet()
-    if (folder := crew.folder / "reasoner2").exists():
-        return str(folder)
-    names = [f"{crew.config.name}_rollout{k}" for k in range(settings.rollouts)]
+def recalibrate(
+    worker: Worker, settings: Recalibrate, reasoner_lora: str | None, generator_lora: str
+) -> str:
+    """Fine-tune the reasoner on its best rollouts, and return the folder of its new LoRA.
 
-    def stored() -> pd.DataFrame:
-        rows = trajectories.stored(crew.study)
-        crew.meet()
-        return rows[rows["system"].isin(names)]
+    The rollouts are drawn with the taught generator, whose LoRA is `generator_lora`.
+    """
+    worker.wait_for_others()
+    folder = worker.folder / "reasoner2"
+    if folder.exists():
+        return str(folder)
+    systems = [f"{worker.config.name}_rollout{number}" for number in range(settings.rollouts)]
 
     # Once decided, the set stays as it is, so that fine-tuning resumes on the same data.
-    if not (decided := stored().dropna(subset="reward"))["accepted"].any():
-        for k, name in enumerate(names):
-            sampled = {"temperature": settings.temperature, "seed": crew.config.seed + k}
-            crew.reason(name, crew.train, lora=lora, **(sampled if k else {"mode": "none"}))
-        for name in names:
-            crew.generate(name, crew.train, lora=taught)
-        decided = _decide(crew, names, stored())
-    if (accepted := decided[decided["accepted"].astype(bool)]).empty:
+    decided = _stored_rollouts(worker, systems).dropna(subset="reward")
+    if not decided["accepted"].any():
+        _make_rollouts(worker, settings, systems, reasoner_lora, generator_lora)
+        decided = _score_and_decide(worker, systems)
+    accepted = decided[decided["accepted"].astype(bool)]
+    if accepted.empty:
         raise AnnotateError(
             "No rollout beat the others of its prompt, so the reasoner has nothing to learn. "
             "Phase 1 is ready to audit; for phase 2, use a finer reward under a new name."
         )
-    unsearched = int((~accepted["searched"]).sum())
-    crew.say(
+    unsearched = len(accepted[~accepted["searched"]])
+    worker.say(
         f"Accepted {len(accepted):,} of {count(len(decided), 'rollout')}, {unsearched:,} without search."
     )
-    lines = trajectories.conversations(crew.study, accepted).to_dict("records")
-    origin = Origin(str(crew.study.folder))
-    _train(
-        crew,
-        lora,
-        lambda sees: [sft_data.conversation(line, origin, sees) for line in lines],
-        settings,
-        folder,
-    )
+    records = trajectories.conversations(worker.study, accepted).to_dict("records")
+    origin = Origin(str(worker.study.folder))
+
+    def read_conversations(sees_pictures: bool) -> list[list[Message]]:
+        return [sft_data.conversation(record, origin, sees_pictures) for record in records]
+
+    _fine_tune_reasoner(worker, reasoner_lora, read_conversations, settings, folder)
     return str(folder)

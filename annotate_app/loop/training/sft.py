@@ -28,17 +28,22 @@ datasets.disable_progress_bars()
 def _examples(
     local: LocalModel, conversations: Sequence[Sequence[Message]]
 ) -> Iterator[dict[str, Any]]:
-    """One for each reply, which needs no marks in the model's chat template."""
+    """Yield a training example for each of the assistant's replies, with the turns before it.
+
+    In this form, the model's chat template need not mark which tokens are the assistant's.
+    """
     for messages in conversations:
         for end, message in enumerate(messages, 1):
             if message.role == "assistant":
-                turns, pictures = local.turns(messages[:end])
-                example = {
+                turns, pictures = local.template_turns(messages[:end])
+                example: dict[str, Any] = {
                     "prompt": turns[:-1],
                     "completion": turns[-1:],
                     "chat_template_kwargs": {"enable_thinking": False},
                 }
-                yield example | ({"images": pictures} if local.has_sight else {})
+                if local.takes_pictures:
+                    example["images"] = pictures
+                yield example
 
 
 def fine_tune(
@@ -48,19 +53,24 @@ def fine_tune(
     seed: int,
     folder: Path,
 ) -> float:
-    """Goes on from the model's LoRA if it has one, and from any checkpoint. Returns the loss."""
+    """Fine-tune a model on conversations, save its LoRA in `folder`, and return the mean loss.
+
+    Training goes on from the model's LoRA if it has one, and from the last checkpoint of an
+    interrupted run.
+    """
     try:
         examples = datasets.Dataset.from_list(list(_examples(local, conversations)))
     except Failure as failure:
         raise AnnotateError(f"A trajectory cannot be trained on: {failure}.") from None
-    model, checkpoints = local.model, folder.with_name(f".{folder.name}")
+    model = local.model
+    checkpoints = folder.with_name(f".{folder.name}")
     if not isinstance(model, PeftModel):
         torch.manual_seed(seed)
         lora = LoraConfig(
             r=settings.rank,
             lora_alpha=2 * settings.rank,
             target_modules="all-linear",
-            exclude_modules=".*(vision|visual).*" if local.has_sight else None,
+            exclude_modules=".*(vision|visual).*" if local.takes_pictures else None,
         )
         model = get_peft_model(model, lora)
     on_cpu = local.device.type == "cpu"
@@ -81,13 +91,12 @@ def fine_tune(
         report_to="none",
         disable_tqdm=not sys.stderr.isatty(),
         dataloader_pin_memory=local.device.type == "cuda",
-        ddp_find_unused_parameters=local.has_sight,
+        ddp_find_unused_parameters=local.takes_pictures,
     )
     trainer = SFTTrainer(model, arguments, train_dataset=examples, processing_class=local.processor)
     trainer.remove_callback(PrinterCallback)
-    result = trainer.train(
-        resume_from_checkpoint=get_last_checkpoint(checkpoints) if checkpoints.is_dir() else None
-    )
+    last_checkpoint = get_last_checkpoint(checkpoints) if checkpoints.is_dir() else None
+    result = trainer.train(resume_from_checkpoint=last_checkpoint)
     PartialState().wait_for_everyone()
     if PartialState().is_main_process:
         with draft_of(folder) as draft:

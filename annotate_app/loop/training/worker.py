@@ -1,9 +1,9 @@
-"""One process's part in co-training: its share of each step, in time with the others."""
+"""One process's part in co-training: it does its share of each step, and waits for the others."""
 
 import gc
 from collections.abc import Callable, Sequence
 from datetime import timedelta
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import torch
@@ -27,10 +27,15 @@ _LONGEST_WAIT = timedelta(days=2)  # for another process to finish its share
 
 
 class NeedsRatings(Exception):
-    """People are the reward, and have yet to rate. The message says what to do."""
+    """A pause in training until people, who are the reward, have rated. It says what to do."""
 
 
 class Worker:
+    """One of the processes that run `cotrain`, with the models that it has loaded.
+
+    Only the main process prints. `scorer`, if given, is used in place of the config's judge.
+    """
+
     def __init__(
         self,
         study: StudyFolder,
@@ -41,98 +46,132 @@ class Worker:
     ) -> None:
         on_cpu = config.generator.device == "cpu" or not torch.accelerator.is_available()
         state = PartialState(cpu=on_cpu, timeout=_LONGEST_WAIT)
-        self.study, self.config, self.leads = study, config, bool(state.is_main_process)
-        self._rank, self._size, self._device = (
-            state.process_index,
-            state.num_processes,
-            str(state.device),
-        )
-        self.say = say if self.leads else lambda _line: None
-        self.progress = progress if self.leads else no_progress
+        self.study = study
+        self.config = config
+        self.is_main = bool(state.is_main_process)
+        self._process_index = state.process_index
+        self._process_count = state.num_processes
+        self._device = str(state.device)
+        self.say = say if self.is_main else lambda _line: None
+        self.progress = progress if self.is_main else no_progress
         self.folder = study.folder / "training" / config.name
-        self.train = run_records.prompts_of(study, "train")
+        self.train_prompts = run_records.prompts_of(study, "train")
+        # None if people are the reward.
         self.reward_judge = config.judge.name if config.reward.source == "judge" else None
-        self.scorer = cache(lambda: scorer or load_judge(self.placed(config.judge), study.protocol))
+        self._scorer = scorer
         self._generator: Generator | None = None
 
-    def placed(self, settings: Any, **changes: Any) -> Any:
-        """With several processes, each keeps its models on its own device."""
-        own = {"device": self._device} if self._size > 1 else {}
-        return settings.model_copy(update=own | changes)
+    def on_own_device(self, settings: Any, **changes: Any) -> Any:
+        """Copy a model's settings with these changes, and with this process's device.
 
-    def share(self, items: Sequence[Any]) -> Sequence[Any]:
-        return items[self._rank :: self._size]
+        With only one process, the device stays as the settings name it.
+        """
+        if self._process_count > 1:
+            changes = {"device": self._device} | changes
+        return settings.model_copy(update=changes)
 
-    def meet(self) -> None:
+    def share_of(self, items: Sequence[Any]) -> Sequence[Any]:
+        """Return the items that this process works on. Each item goes to one process."""
+        return items[self._process_index :: self._process_count]
+
+    def wait_for_others(self) -> None:
+        """Wait until every process has reached this point."""
         PartialState().wait_for_everyone()
 
+    def scorer(self) -> Scorer:
+        """Return the judge, which is loaded on first use."""
+        if self._scorer is None:
+            self._scorer = load_judge(self.on_own_device(self.config.judge), self.study.protocol)
+        return self._scorer
+
     def generator(self, lora: str | None = None) -> Generator:
+        """Return the generator with this LoRA, loading it in place of one with another LoRA."""
         if self._generator is None or self._generator.settings.lora != lora:
-            self.unload()
-            self._generator = load_generator(self.placed(self.config.generator, lora=lora))
+            self.unload_generator()
+            self._generator = load_generator(self.on_own_device(self.config.generator, lora=lora))
         return self._generator
 
-    def unload(self) -> None:
+    def unload_generator(self) -> None:
+        """Drop the generator, to free its memory."""
         self._generator = None
         gc.collect()
 
-    def _step(
-        self, run: Callable[..., Outcome], system: str, verb: str, noun: str, quiet: bool = False
+    def _run_step(
+        self, run: Callable[..., Outcome], name: str, verb: str, noun: str, quiet: bool = False
     ) -> None:
-        self.meet()
-        if (outcome := run(dry_run=True)).wanted:
+        """Run this process's share of a step if any of it is missing, and print the outcome.
+
+        A `quiet` step prints only if it has failures or notes.
+        """
+        self.wait_for_others()
+        outcome = run(dry_run=True)
+        if outcome.wanted:
             outcome = run()
         if outcome.failed or outcome.notes or (outcome.made and not quiet):
-            own = f" (of {self._size} processes, the first's share)" * (self._size > 1)
-            self.say(f"{system}{own}: " + "\n  ".join(outcome.lines(verb, noun)))
-        if len(outcome.failed) > 1 and not (outcome.made or outcome.present):
-            raise AnnotateError(
-                f"Every attempt for {system} failed: {next(iter(outcome.failed.values()))}"
-            )
-        self.meet()
+            heading = name
+            if self._process_count > 1:
+                heading += f" (of {self._process_count} processes, the first's share)"
+            self.say(f"{heading}: " + "\n  ".join(outcome.lines(verb, noun)))
+        if len(outcome.failed) > 1 and not outcome.made and not outcome.present:
+            first_reason = next(iter(outcome.failed.values()))
+            raise AnnotateError(f"Every attempt for {name} failed: {first_reason}")
+        self.wait_for_others()
 
     def reason(self, system: str, prompts: Sequence[Prompt], **changes: Any) -> None:
-        settings = self.placed(self.config.reasoner, **changes)
-        run = partial(reason, self.study, system, settings, self.share(prompts), self.progress)
-        self._step(run, system, "Reasoned on", "prompt")
+        """Run `reason` for a system, with these changes to the config's reasoner."""
+        settings = self.on_own_device(self.config.reasoner, **changes)
+        run = partial(reason, self.study, system, settings, self.share_of(prompts), self.progress)
+        self._run_step(run, system, "Reasoned on", "prompt")
 
     def generate(
         self, system: str, prompts: Sequence[Prompt], sample: str | None = None, **changes: Any
     ) -> None:
-        """With a sample's name, these are one round's candidates."""
-        settings = self.placed(self.config.generator, **changes)
+        """Run `generate` for a system, with these changes to the config's generator.
+
+        `sample` is given for the candidates of one round of teaching, and names that round.
+        """
         run = partial(
             generate,
-            *(self.study, system, settings, self.share(prompts), self.progress),
-            loader=lambda asked: self.generator(asked.lora),
+            self.study,
+            system,
+            self.on_own_device(self.config.generator, **changes),
+            self.share_of(prompts),
+            self.progress,
+            loader=lambda settings: self.generator(settings.lora),
             samples=() if sample is None else [sample],
         )
-        self._step(run, system, "Generated", "image", quiet=sample is not None)
+        self._run_step(run, system, "Generated", "image", quiet=sample is not None)
 
     def judge(self, systems: Sequence[str], prompts: Sequence[Prompt], quiet: bool = False) -> None:
+        """Run `judge` on these systems' images, with the config's judge."""
         name = self.config.judge.name
-        # A pool of retrievals would change between rounds, and the reward with it.
-        settings = self.placed(
-            self.config.judge, references=self.config.judge.references or "benchmark"
-        )
-        self.meet()
+        # Pooled references would change between rounds, and the reward with them.
+        references = self.config.judge.references or "benchmark"
+        settings = self.on_own_device(self.config.judge, references=references)
+        self.wait_for_others()
         with self.study.db.read() as session:
-            begun = [system for system in systems if run_records.find_system(session, system)]
-        if not begun:
+            existing = [system for system in systems if run_records.find_system(session, system)]
+        if not existing:
             raise AnnotateError(f"{systems[0]} has no images to judge.")
         run = partial(
             judge,
-            *(self.study, name, settings, self.share(prompts), begun, self.progress),
-            loader=lambda *_: self.scorer(),
+            self.study,
+            name,
+            settings,
+            self.share_of(prompts),
+            existing,
+            self.progress,
+            loader=lambda _settings, _protocol: self.scorer(),
         )
-        self._step(run, name, "Judged", "image", quiet)
+        self._run_step(run, name, "Judged", "image", quiet)
 
     def replace_flag(self) -> str:
-        """What a `plan` command must end in, if the study has a scoring plan already."""
+        """Return " --replace" if a suggested `plan` command needs it, because a plan exists."""
         with self.study.db.read() as session:
-            return " --replace" * bool(current_plan(session, "score"))
+            return " --replace" if current_plan(session, "score") else ""
 
     def needs_ratings(self, systems: Sequence[str]) -> NeedsRatings:
+        """Return the exception that tells the user how to get these systems' images rated."""
         return NeedsRatings(
             "People are the reward, and these images await them. Have them rated, then run "
             "cotrain again:\n"
