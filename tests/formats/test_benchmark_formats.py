@@ -24,6 +24,7 @@ from tests.support.helpers import (
     write,
     write_lines,
 )
+from tests.support.kinds import quick_then_slow
 
 
 def start(tmp_path, name):
@@ -50,7 +51,9 @@ def checklists(folder):
     return {key: found.get(id_) for id_, key in stored(folder, models.Prompt.id, models.Prompt.key)}
 
 
-@pytest.mark.parametrize("name", sorted(protocol.built_in().keys() - {"searchgen", "avt"}))
+@pytest.mark.parametrize(
+    "name", quick_then_slow(*sorted(protocol.built_in().keys() - {"searchgen", "avt"}))
+)
 def test_each_protocol_can_be_rated_and_reported(tmp_path, name):
     folder, bench = start(tmp_path, name), tmp_path / "bench"
     write(bench / "prompts.csv", "id,prompt,checklist\np,A cat,It is a cat\n")

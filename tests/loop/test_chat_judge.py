@@ -23,6 +23,7 @@ from tests.support.helpers import (
     refused,
     write,
 )
+from tests.support.kinds import quick_then_slow
 
 KEY = "sk-not-a-real-key"
 
@@ -134,7 +135,7 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize("words", FAULTS)
+@pytest.mark.parametrize("words", quick_then_slow(*FAULTS))
 def test_a_bad_reply_is_never_a_score_and_only_it_is_asked_again(folder, serve, words):
     server = serve(lambda request: (FAULTS[words] if which(request) == (1, 1) else honest)(request))
     assert words in cli("judge", folder, *flags(server, "--timeout", 3))
