@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, text
@@ -53,6 +54,10 @@ class Database:
     """A study's database, which gives out transactions.
 
     A reader sees one snapshot. Writers take turns, across threads and processes.
+
+    Attributes:
+        file: The path of a SQLite database, or None for any other.
+        write_refusal: An error that every attempt to write raises, if one is set.
     """
 
     def __init__(self, url: str | URL) -> None:
@@ -60,6 +65,8 @@ class Database:
         if url.drivername in ("postgres", "postgresql"):
             url = url.set(drivername="postgresql+psycopg")
         self.is_sqlite = url.get_backend_name() == "sqlite"
+        self.file = Path(url.database) if self.is_sqlite and url.database else None
+        self.write_refusal: Exception | None = None
         self.engine = create_engine(url, pool_pre_ping=not self.is_sqlite, max_overflow=40)
         self._turn = threading.Lock()  # a fair queue; SQLite's own wait is a sleep-and-retry
         if self.is_sqlite:
@@ -84,9 +91,36 @@ class Database:
 
         It is committed on leaving the `with` block, and rolled back on an exception.
         """
+        self.require_writable()
         with self._turn, self._writer.begin() as session:
             session.connection()  # takes the lock now, not at the first statement
             yield session
+
+    def require_writable(self) -> None:
+        """Raise `write_refusal`, if it is set."""
+        if self.write_refusal is not None:
+            raise self.write_refusal
+
+    def server_forbids_writes(self) -> bool:
+        """Say whether PostgreSQL lets this user only read the study, as on a standby server."""
+        if self.is_sqlite:
+            return False
+        query = text(
+            "SELECT current_setting('transaction_read_only') = 'on' "
+            "OR NOT has_table_privilege(to_regclass('judgments'), 'INSERT')"
+        )
+        with self.read() as session:
+            return bool(session.scalar(query))
+
+    def merge_log(self) -> None:
+        """Copy the commits in SQLite's log to its main file. On PostgreSQL this does nothing.
+
+        Closing does the same, but only if no other thread or process has a connection. This waits
+        for no lock, so that a long import cannot keep a server from stopping.
+        """
+        if self.is_sqlite:
+            with self.engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
 
     def revision(self) -> str | None:
         """Return the last migration that was applied, or None for an empty database."""

@@ -1,6 +1,7 @@
 """Writing CSV and xlsx files, in which text that starts like a formula stays text."""
 
 import csv
+import io
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -93,4 +94,6 @@ def write_xlsx(path: Path, sheets: Mapping[str, Iterable[Row]]) -> None:
     except TooLarge:
         sheet.close()
         raise
-    book.save(path)
+    archive = io.BytesIO()  # on a full disk, openpyxl would leave its files open
+    book.save(archive)
+    path.write_bytes(archive.getvalue())

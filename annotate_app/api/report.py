@@ -31,6 +31,7 @@ def study_report(
     evidence = replace(gather(study, compare, boundary), level=level)
     report = Report(evidence)
     # Systems' means follow every rating, so between looks they give the running gain away.
-    if any(_shows_ratings_early(look) for look in evidence.contrasts.values()):
+    shown_early = any(_shows_ratings_early(look) for look in evidence.contrasts.values())
+    if shown_early and not study.read_only:
         note_provisional_seen(study)
     return report

@@ -1,7 +1,9 @@
 """What the commands share: the group, its error handling, output and common options."""
 
+import errno
 import os
 import re
+import sqlite3
 import sys
 from collections.abc import Iterable, Sequence
 from io import StringIO
@@ -98,10 +100,23 @@ def _explain(error: Exception) -> str | None:
     """Return the message for an error that the user can mend, or None for any other error."""
     from sqlalchemy.exc import DatabaseError, IntegrityError, ProgrammingError
 
+    from annotate_app.db.disk_full import is_disk_full
+
     if isinstance(error, AnnotateError):
         return str(error)
+    if is_disk_full(error):
+        path = getattr(error, "filename", None)
+        cause = f"Cannot write {path}: the disk is full" if path else "The disk is full"
+        return f"{cause}, or a quota is used up. Free some space, and run the command again."
     if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
-        return f"{error.filename}: {error.strerror}." if error.filename else str(error)
+        if not error.filename:
+            return str(error)
+        message = f"{error.filename}: {error.strerror}."
+        if error.errno in (errno.EACCES, errno.EROFS):
+            message += " Get permission to use it, or name another path."
+        return message
+    if isinstance(error, sqlite3.DatabaseError):  # from copying, which SQLAlchemy has no part in
+        return f"The study's database cannot be copied: {error}"
     is_our_fault = isinstance(error, IntegrityError | ProgrammingError)
     if isinstance(error, DatabaseError) and not is_our_fault:
         return f"The study's database cannot be used: {str(error.orig).splitlines()[0]}"
@@ -146,7 +161,10 @@ def open_study(folder: Path) -> "StudyFolder":
     """Open the study in `folder`. Click closes it when the command ends."""
     from annotate_app.study.folder import StudyFolder
 
-    return click.get_current_context().with_resource(StudyFolder(folder))
+    study = click.get_current_context().with_resource(StudyFolder(folder))
+    for note in study.notes:
+        say(f"Note: {note}", err=True)
+    return study
 
 
 def choice(*values: str) -> "click.Choice[str]":

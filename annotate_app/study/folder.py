@@ -4,21 +4,25 @@ import os
 import secrets
 import shutil
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self, TypeVar, cast
 
-from sqlalchemy import URL, select
+from sqlalchemy import select
 from sqlalchemy.exc import ArgumentError
 
 from annotate_app import protocol as protocols
 from annotate_app import yamlfile
+from annotate_app.atomic import draft_of
+from annotate_app.db.disk_full import is_disk_full
 from annotate_app.db.engine import Database
 from annotate_app.db.models import StudyIdentity
 from annotate_app.errors import AnnotateError
 from annotate_app.study import criteria, settings
-from annotate_app.study.storage import migrate
+from annotate_app.study.storage import copying, identity, migrate, sqlite_files
 
-DATABASE_FILE = "study.db"
+DATABASE_FILE = sqlite_files.DATABASE_FILE
 URL_VARIABLE = "ANNOTATE_DATABASE_URL"
 _MAX_REMEMBERED = 2000  # values in a study's cache
 _Value = TypeVar("_Value")
@@ -27,7 +31,7 @@ _Value = TypeVar("_Value")
 def connect(folder: Path, url: str | None) -> Database:
     """Open the database at `url`, or with no URL the SQLite file in the study's folder."""
     try:
-        return Database(url or URL.create("sqlite", database=str(folder / DATABASE_FILE)))
+        return Database(url) if url else copying.open_sqlite(folder / DATABASE_FILE)
     except ArgumentError:
         raise AnnotateError(
             "The database URL cannot be read. It looks like postgresql://user:password@host/name."
@@ -41,7 +45,8 @@ def connect(folder: Path, url: str | None) -> Database:
 class StudyFolder:
     """An open study, with its settings, protocol and database.
 
-    Opening migrates its database and records any edit to its protocol.
+    Opening refuses a database that is not the folder's. It then migrates the database and records
+    any edit to the protocol. For a read-only study it does both in a temporary copy.
 
     Attributes:
         folder: The study's folder, as an absolute path.
@@ -50,6 +55,8 @@ class StudyFolder:
         db: The database, from which to start a transaction.
         uid: The random id that tells this study from any other.
         read_only: Whether nothing can be stored in the study, as when its folder is read-only.
+        lost_log: A description of the problem, if the study was copied without SQLite's log.
+        notes: What the owner should know about how the study was opened.
     """
 
     def __init__(self, folder: str | Path, *, _new: bool = False) -> None:
@@ -61,27 +68,116 @@ class StudyFolder:
             )
         self.settings = settings.load(self.folder)
         self.protocol = protocols.load(protocols.locate(self.settings.protocol, self.folder))
+        self.read_only = False
+        self.lost_log: str | None = None
+        self.notes: list[str] = []
+        self._cache: dict[Hashable, object] = {}
+        self._scratch: TemporaryDirectory[str] | None = None  # holds a read-only study's copy
         url = os.environ.get(URL_VARIABLE) or self.settings.database_url
         stored_here = (self.folder / DATABASE_FILE).exists()
-        if not (url or stored_here or _new) and (self.folder / "images").exists():
+        has_study = (self.folder / "images").exists() or identity.recorded_uid(self.folder)
+        if has_study and not (url or stored_here or _new):
             raise AnnotateError(
                 f"{folder}: {DATABASE_FILE} is missing. Restore it, or set {URL_VARIABLE} if "
                 "the study lives in PostgreSQL."
             )
-        self.read_only = not url and stored_here and not os.access(self.folder, os.W_OK)
-        self._cache: dict[Hashable, object] = {}
         self.db = connect(self.folder, url)
         try:
-            self.uid = self._prepare(_new)
+            self.uid = self._start() if _new else self._open()
         except BaseException:
             self.close()
             raise
 
-    def _prepare(self, new: bool) -> str:
-        """Bring the database's schema and protocol up to date, and return the study's id."""
-        if new and self.db.revision():
+    def _start(self) -> str:
+        """Make a new study in an empty database, and return its id."""
+        if self.db.revision():
             raise AnnotateError("That database already holds a study. Give each study its own.")
-        migrate.migrate(self.db, self.folder)
+        migrate.upgrade(self.db)
+        uid = self._store_protocol()
+        identity.record_uid(self.folder, uid)
+        return uid
+
+    def _database_setting(self) -> str | None:
+        """Return the setting that names the database, or None for the folder's own study.db."""
+        own_file = self.folder / DATABASE_FILE
+        if self.db.file and self.db.file.resolve() == own_file.resolve():
+            return None
+        return URL_VARIABLE if os.environ.get(URL_VARIABLE) else "database_url in study.yaml"
+
+    def _open(self) -> str:
+        """Open a stored study, read-only if nothing can be stored in it, and return its id."""
+        setting = self._database_setting()
+        pairing = identity.Pairing(self.folder, setting, self.settings.systems)
+        if self.db.file:
+            self.lost_log = sqlite_files.lost_log_problem(self.db.file)
+            pairing.check_file(self.db.file)
+        if setting and (self.folder / DATABASE_FILE).exists():
+            self.notes.append(f"The folder's {DATABASE_FILE} is not used while {setting} is set.")
+        if self.lost_log:
+            self.notes.append(self.lost_log)
+        if reason := self._why_read_only():
+            return self._open_read_only(pairing, reason)
+        try:
+            pairing.check(self.db)
+            migrate.migrate(self.db, self.folder)
+            uid = self._store_protocol()
+        except Exception as error:
+            if not is_disk_full(error):
+                raise
+            # Even to read, SQLite needs some room. The ratings must not be out of reach for that.
+            return self._open_read_only(pairing, "its disk is full. Free some space.")
+        if identity.recorded_uid(self.folder) is None:
+            with suppress(OSError):  # the next opening tries again
+                identity.record_uid(self.folder, uid)
+                if setting and pairing.folder_uid is None:
+                    self.notes.append(
+                        f"The folder now belongs to study {uid}, in the database that {setting} "
+                        f"names. If that is the wrong one, delete {identity.FILE_NAME} from it."
+                    )
+        return uid
+
+    def _why_read_only(self) -> str | None:
+        """Return the cause and the remedy if nothing can be stored in the study, or else None."""
+        writable_copy = "Get permission to write, or work on a copy from `annotate-app backup`."
+        if self.lost_log:
+            return "SQLite's log is missing, and a write would keep you from putting it back."
+        if self.db.file:
+            if sqlite_files.is_write_protected(self.db.file):
+                return f"its folder or its database is write-protected. {writable_copy}"
+        elif self.db.server_forbids_writes():
+            return f"PostgreSQL takes no writes from this user. {writable_copy}"
+        elif not os.access(self.folder, os.W_OK) and not migrate.is_current(self.db, self.folder):
+            return f"its folder cannot take the backup that an upgrade needs. {writable_copy}"
+        return None
+
+    def _open_read_only(self, pairing: identity.Pairing, reason: str) -> str:
+        """Open a temporary, up-to-date copy of the database, and return the study's id.
+
+        Every attempt to write is then refused with `reason`, since it would be lost with the copy.
+        """
+        self.read_only = True
+        self._scratch = TemporaryDirectory(prefix="annotate-read-only-")
+        copy = Path(self._scratch.name) / DATABASE_FILE
+        if self.db.file:
+            self.db.close()
+            sqlite_files.copy_untouched(self.db.file, copy)
+        else:
+            migrate.is_current(self.db, self.folder)  # refuses a format that cannot be copied
+            pairing.check(self.db)
+            copying.copy_to_sqlite(self.db, copy)
+            self.db.close()
+        self.db = copying.open_sqlite(copy)
+        pairing.check(self.db)
+        if not migrate.is_current(self.db, self.folder):
+            migrate.upgrade(self.db)
+        uid = self._store_protocol()
+        self.db.write_refusal = AnnotateError(
+            f"This would change the study in {self.folder}, which is read-only: {reason}"
+        )
+        return uid
+
+    def _store_protocol(self) -> str:
+        """Record a new or edited protocol, and return the study's id, making one if it has none."""
         with self.db.read() as session:
             uid = session.scalar(select(StudyIdentity.uid))
             if uid and criteria.is_stored(session, self.protocol):
@@ -104,7 +200,8 @@ class StudyFolder:
         folder = Path(folder)
         source = protocols.locate(protocol)
         protocols.load(source)
-        if any((folder / name).exists() for name in (settings.FILE_NAME, DATABASE_FILE)):
+        study_files = (settings.FILE_NAME, DATABASE_FILE, identity.FILE_NAME)
+        if any((folder / name).exists() for name in study_files):
             raise AnnotateError(f"{folder} already holds a study. Choose another folder.")
         folder.mkdir(parents=True, exist_ok=True)
         name = source.stem
@@ -112,7 +209,8 @@ class StudyFolder:
             name = "protocol.yaml"
             target = folder / name
             if not target.exists():
-                shutil.copyfile(source, target)
+                with draft_of(target) as draft:
+                    shutil.copyfile(source, draft)
             elif target.read_bytes() != source.read_bytes():
                 raise AnnotateError(f"{target} exists and differs from {source}. Remove one.")
         content: dict[str, Any] = {"protocol": name, "systems": {}, "margin": 2, "epsilon": 5}
@@ -121,6 +219,7 @@ class StudyFolder:
             study = cls(folder, _new=True)
         except BaseException:
             (folder / settings.FILE_NAME).unlink()
+            sqlite_files.remove(folder / DATABASE_FILE)
             raise
         (folder / "images").mkdir(exist_ok=True)
         return study
@@ -148,8 +247,12 @@ class StudyFolder:
         return self.settings.title or self.folder.resolve().name
 
     def close(self) -> None:
-        """Close the study's connections to its database."""
+        """Close the study's connections to its database, and delete any temporary copy of it."""
         self.db.close()
+        if self._scratch:
+            self._scratch.cleanup()
+        elif self.db.file and not self.lost_log:
+            sqlite_files.unmark_if_merged(self.db.file)
 
     def __enter__(self) -> Self:
         return self

@@ -7,40 +7,17 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sqlalchemy import URL, exists, func, insert, select, text
+from sqlalchemy import exists, func, select, text
 from sqlalchemy.orm import Session
 
 from annotate_app.atomic import draft_of
-from annotate_app.db.engine import Database, refresh_statistics
-from annotate_app.db.models import Answer, Base, Block, File, Item, Judgment, Place
+from annotate_app.db.disk_full import is_disk_full
+from annotate_app.db.models import Answer, Block, File, Item, Judgment, Place
 from annotate_app.errors import AnnotateError, count
 from annotate_app.formats.options import Progress, no_progress
 from annotate_app.study import settings
 from annotate_app.study.folder import DATABASE_FILE, StudyFolder, connect
-from annotate_app.study.storage import migrate
-
-_BATCH = 10_000  # rows copied at a time
-
-
-def _copy_tables(source: Session, target: Database, progress: Progress) -> None:
-    """Copy every table into an empty database.
-
-    The copy is one transaction, and row counts are compared before it commits.
-    """
-    with target.write() as session:
-        for table in progress(Base.metadata.sorted_tables, "Copying tables"):
-            rows = source.connection().execute(select(table).execution_options(yield_per=_BATCH))
-            for batch in rows.mappings().partitions():
-                session.connection().execute(insert(table), [dict(row) for row in batch])
-            counted = select(func.count()).select_from(table)
-            if session.scalar(counted) != source.scalar(counted):
-                raise AnnotateError(f"The copy of {table.name} is incomplete. Nothing was changed.")
-            if not target.is_sqlite and table.autoincrement_column is not None:
-                # The rows came with their ids, so PostgreSQL must be told which id comes next.
-                sequence = func.pg_get_serial_sequence(table.name, "id")
-                next_id = select(func.coalesce(func.max(table.c.id), 0) + 1).scalar_subquery()
-                session.execute(select(func.setval(sequence, next_id, False)))
-        refresh_statistics(session, *Base.metadata.tables)
+from annotate_app.study.storage import copying, identity, migrate, sqlite_files
 
 
 def move(study: StudyFolder, url: str, progress: Progress = no_progress) -> Path:
@@ -48,18 +25,19 @@ def move(study: StudyFolder, url: str, progress: Progress = no_progress) -> Path
 
     Returns the path at which the old SQLite file is kept.
     """
+    study.db.require_writable()
     if not study.db.is_sqlite:
         raise AnnotateError("The study is already in PostgreSQL.")
     with closing(connect(study.folder, url)) as target:
         if target.is_sqlite:
             raise AnnotateError("--to takes a URL like postgresql://user:password@host/name.")
+        if identity.database_uid(target):
+            raise AnnotateError("That database already holds a study. Give each study its own.")
         migrate.migrate(target, study.folder)
-        with target.read() as session:
-            tables = Base.metadata.tables.values()
-            if any(session.scalar(select(exists().select_from(table))) for table in tables):
-                raise AnnotateError("That database already holds a study. Give each study its own.")
         with study.db.write() as source:
-            _copy_tables(source, target, progress)
+            # First, so that a full disk stops the move before anything has changed.
+            kept = migrate.back_up(study.db, (study.folder / identity.BEFORE_MOVE).with_suffix(""))
+            copying.copy_tables(source, target, progress)
             # A server that still has the old file open must fail, and so keep its raters' answers
             # in their outboxes, rather than confirm them into a database that is no longer read.
             source.execute(
@@ -69,12 +47,8 @@ def move(study: StudyFolder, url: str, progress: Progress = no_progress) -> Path
                 )
             )
             study.settings = settings.update(study.folder, (), {"database_url": url})
-    kept = migrate.back_up(study.db, study.folder / "backups" / "before-move")
-    with closing(sqlite3.connect(kept)) as copy:
-        copy.execute("DROP TRIGGER moved")
     study.close()
-    for suffix in ("", "-wal", "-shm"):
-        (study.folder / f"{DATABASE_FILE}{suffix}").unlink(missing_ok=True)
+    sqlite_files.remove(study.folder / DATABASE_FILE)
     return kept
 
 
@@ -82,11 +56,37 @@ def _snapshot(study: StudyFolder, folder: Path, progress: Progress) -> None:
     """Write a consistent copy of the study's database into `folder`, as a SQLite file."""
     if study.db.is_sqlite:
         migrate.back_up(study.db, folder / Path(DATABASE_FILE).stem)
-        return
-    with closing(Database(URL.create("sqlite", database=str(folder / DATABASE_FILE)))) as target:
-        migrate.migrate(target, folder)
-        with study.db.read() as source:
-            _copy_tables(source, target, progress)
+    else:
+        copying.copy_to_sqlite(study.db, folder / DATABASE_FILE, progress)
+
+
+def _copy_study(study: StudyFolder, draft: Path, progress: Progress) -> list[str]:
+    """Write a backup's files in the folder `draft`, and return the image files that are missing."""
+    (draft / "images").mkdir(parents=True)
+    _snapshot(study, draft, progress)
+    identity.record_uid(draft, study.uid)
+    if study.lost_log:  # the copy lacks the same ratings, and must say so too
+        sqlite_files.mark_in_use(draft / DATABASE_FILE)
+    shutil.copyfile(study.folder / settings.FILE_NAME, draft / settings.FILE_NAME)
+    changes: dict[str, str | None] = {}
+    if study.settings.database_url:
+        changes["database_url"] = None
+    protocol_file = study.folder / study.settings.protocol
+    if protocol_file.is_file():
+        shutil.copyfile(protocol_file, draft / "protocol.yaml")
+        changes["protocol"] = "protocol.yaml"
+    settings.update(draft, (), changes)
+    with closing(sqlite3.connect(draft / DATABASE_FILE)) as copy:
+        paths = [
+            path
+            for (path,) in copy.execute("SELECT path FROM files")
+            if not Path(path).is_absolute()
+        ]
+    missing = [path for path in paths if not (study.folder / path).is_file()]
+    for path in progress(sorted(set(paths) - set(missing)), "Copying images"):
+        (draft / path).parent.mkdir(exist_ok=True)
+        shutil.copyfile(study.folder / path, draft / path)
+    return missing
 
 
 def backup(study: StudyFolder, out: Path, progress: Progress = no_progress) -> list[str]:
@@ -97,29 +97,16 @@ def backup(study: StudyFolder, out: Path, progress: Progress = no_progress) -> l
     """
     if out.exists() and any(out.iterdir()):
         raise AnnotateError(f"{out} is not empty. Name a new folder for the backup.")
-    with draft_of(out.resolve()) as draft:
-        (draft / "images").mkdir(parents=True)
-        _snapshot(study, draft, progress)
-        shutil.copyfile(study.folder / settings.FILE_NAME, draft / settings.FILE_NAME)
-        changes: dict[str, str | None] = {}
-        if study.settings.database_url:
-            changes["database_url"] = None
-        protocol_file = study.folder / study.settings.protocol
-        if protocol_file.is_file():
-            shutil.copyfile(protocol_file, draft / "protocol.yaml")
-            changes["protocol"] = "protocol.yaml"
-        settings.update(draft, (), changes)
-        with closing(sqlite3.connect(draft / DATABASE_FILE)) as copy:
-            paths = [
-                path
-                for (path,) in copy.execute("SELECT path FROM files")
-                if not Path(path).is_absolute()
-            ]
-        missing = [path for path in paths if not (study.folder / path).is_file()]
-        for path in progress(sorted(set(paths) - set(missing)), "Copying images"):
-            (draft / path).parent.mkdir(exist_ok=True)
-            shutil.copyfile(study.folder / path, draft / path)
-    return missing
+    try:
+        with draft_of(out.resolve()) as draft:
+            return _copy_study(study, draft, progress)
+    except Exception as error:
+        if not is_disk_full(error):
+            raise
+        raise AnnotateError(
+            f"There is no room for the backup in {out}: the disk is full. Nothing was left there. "
+            "Free some space, or name a folder on another disk with --out."
+        ) from None
 
 
 @dataclass
@@ -134,6 +121,8 @@ class Checked:
 def _database_problems(study: StudyFolder, session: Session) -> list[str]:
     """Describe any damage to the database, and any rows that contradict each other."""
     problems = []
+    if study.lost_log:
+        problems.append("database: SQLite's log is missing, so the newest ratings may be too")
     if study.db.is_sqlite:  # PostgreSQL has no such check built in, and never relaxes its keys
         problems += [
             f"database: {line}"

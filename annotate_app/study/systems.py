@@ -12,6 +12,7 @@ from annotate_app.study.folder import StudyFolder
 
 def describe_system(study: StudyFolder, name: str, values: dict[str, Any]) -> list[str]:
     """Write a system's description to study.yaml, and return a note on each unknown name in it."""
+    study.db.require_writable()
     study.settings = settings.update(study.folder, ("systems", name), values)
     with study.db.read() as session:
         systems = session.scalars(select(System.name)).all()

@@ -9,16 +9,15 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import ValidationError
-from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from annotate_app.db.models import File
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.rating.assignment import TryLater
 from annotate_app.study.rating.submissions import Refused
 from annotate_app.web import join_routes, rating_routes
 from annotate_app.web.auth import PATHS, Access, Role
+from annotate_app.web.health import Health
 from annotate_app.web.middleware import Gate
 
 _HERE = Path(__file__).parent
@@ -84,16 +83,13 @@ def create_app(study: StudyFolder, address: str, *, dashboard: bool = True) -> F
     access = Access(study)
     app.add_middleware(Gate, access=access)
     _explain_errors(app)
+    storage_health = Health(study)
 
     @app.get("/health")
-    def health() -> Response:
-        """Answer "ok", or 503 if the database does not answer or the image folder is gone."""
-        with study.db.read() as session:
-            stored_image = session.scalar(
-                select(File.path).where(File.path.startswith("images/")).limit(1)
-            )
-        if stored_image and not (study.folder / "images").is_dir():
-            raise TryLater("The image folder is gone.")
+    async def health() -> Response:
+        """Answer "ok", or 503 if a rating could not be stored or the image folder is gone."""
+        if problem := await storage_health.problem():
+            raise TryLater(problem)
         return JSONResponse({"status": "ok"})
 
     @app.get("/favicon.ico")

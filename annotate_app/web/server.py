@@ -3,19 +3,23 @@
 import logging
 import os
 import secrets
+import signal
 import socket
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from annotate_app.errors import AnnotateError
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.raters import invites
+from annotate_app.study.storage import sqlite_files
 from annotate_app.web.address import LOOPBACK, http_url
 
 _ALL_INTERFACES = ("0.0.0.0", "::")
+_STOP_SIGNALS = ("SIGTERM", "SIGHUP")  # by name, since Windows has no SIGHUP
 
 
 @dataclass(frozen=True)
@@ -80,10 +84,31 @@ def _start_logging() -> None:
         logging.getLogger(name).setLevel(level)
 
 
+@contextmanager
+def _on_stop_signals(stop: Callable[[], None]) -> Iterator[None]:
+    """Call `stop` on SIGTERM or SIGHUP, in place of ending the process on the spot.
+
+    Uvicorn catches SIGTERM, but sends it again once it has stopped, before the database is closed.
+    A signal that is ignored, as SIGHUP is under nohup, stays ignored.
+    """
+    old_handlers = {}
+    if threading.current_thread() is threading.main_thread():  # no other may set a handler
+        for number in signal.Signals:
+            if number.name in _STOP_SIGNALS and signal.getsignal(number) != signal.SIG_IGN:
+                old_handlers[number] = signal.signal(number, lambda *_: stop())
+    try:
+        yield
+    finally:
+        for number, handler in old_handlers.items():
+            signal.signal(number, handler)
+
+
 def run(
     study: StudyFolder, listener: socket.socket, say: Callable[[str], None], serving: Serving
 ) -> None:
-    """Print the server's address and the owner's link with `say`, then serve until Ctrl+C."""
+    """Print the server's address and the owner's link with `say`, then serve until stopped."""
+    study.db.require_writable()
+
     import uvicorn
 
     from annotate_app.web.app import create_app
@@ -113,5 +138,14 @@ def run(
     server = uvicorn.Server(config)
     # An open dashboard holds a stream, and cutting it on the way out is no error.
     logging.getLogger("uvicorn.error").addFilter(lambda _: not server.should_exit)
-    with suppress(KeyboardInterrupt):
-        server.run([listener])
+
+    def stop() -> None:
+        server.should_exit = True
+
+    if study.db.file:
+        sqlite_files.mark_in_use(study.db.file)
+    with _on_stop_signals(stop):
+        with suppress(KeyboardInterrupt):
+            server.run([listener])
+        study.db.merge_log()
+        study.close()  # here, where a second signal cannot cut it short

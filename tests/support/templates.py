@@ -9,6 +9,7 @@ from contextlib import closing
 from filelock import FileLock
 
 from annotate_app.study.folder import DATABASE_FILE, URL_VARIABLE
+from annotate_app.study.storage import identity
 
 
 class Templates:
@@ -45,5 +46,7 @@ class Templates:
 
 def _give_new_uid(folder):
     """Change a study's random id, which keeps two studies' cookies and exports apart."""
+    uid = secrets.token_hex(4)
+    identity.record_uid(folder, uid)
     with closing(sqlite3.connect(folder / DATABASE_FILE, isolation_level=None)) as database:
-        database.execute("UPDATE study_identity SET uid = ?", [secrets.token_hex(4)])
+        database.execute("UPDATE study_identity SET uid = ?", [uid])

@@ -21,6 +21,7 @@ from annotate_app.study.folder import StudyFolder
 from annotate_app.study.raters import invites
 from annotate_app.study.results.status import status
 from annotate_app.study.storage import image_files
+from tests.support.disks import fill, small_disk, unprivileged, write_protected
 from tests.support.helpers import (
     Rater,
     cli,
@@ -161,9 +162,85 @@ def test_a_disk_that_takes_no_more(planned, server):
             running.process.pid, resource.RLIMIT_FSIZE, (4096, -1)
         )  # every write fails
         all_fail(clients)
+        assert status_of(f"{running.address}/health") == 503
         resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE, (-1, -1))
+        assert status_of(f"{running.address}/health") == 200
         progress(clients)
     assert "Asked a browser to try again" in running.log.read_text()
+
+
+def test_health_follows_a_full_disk_whether_or_not_anyone_rates(planned, server, tmp_path):
+    planned.close()
+    with small_disk(tmp_path / "disk") as disk:
+        folder = shutil.copytree(planned.folder, disk / "study")
+        running = server(folder, "--raters-only")
+        health = f"{running.address}/health"
+        with StudyFolder(folder) as study:
+            before = contents(folder)
+            filler = fill(disk)
+            assert status_of(health) == 503
+            filler.unlink()
+            assert status_of(health) == 200
+            assert contents(folder) == before
+            with load(study, running) as clients:
+                progress(clients)
+                fill(disk)
+                all_fail(clients)
+                assert [status_of(health) for _ in range(3)] == [503] * 3
+                filler.unlink()
+                assert status_of(health) == 200
+                progress(clients)
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_stopped_server_leaves_every_rating_in_the_main_file(planned, server, name, tmp_path):
+    running = server(planned.folder, "--raters-only")
+    with load(planned, running) as clients:
+        progress(clients, 35)
+    planned.close()
+    os.kill(running.process.pid, getattr(signal, name))
+    running.process.join(60)
+    assert running.process.exitcode == 0, running.log.read_text()
+    assert [path.name for path in planned.folder.glob("study.db*")] == ["study.db"]
+    assert f"All is well: {confirmed(clients)} judgments" in cli("check", planned.folder)
+
+
+def test_a_server_merges_the_log_even_if_another_process_has_the_study_open(
+    planned, server, tmp_path
+):
+    running = server(planned.folder, "--raters-only")
+    with load(planned, running) as clients:
+        progress(clients)
+    running.process.terminate()
+    running.process.join(60)
+    ignore = shutil.ignore_patterns("study.db?*")
+    copy = shutil.copytree(planned.folder, tmp_path / "copy", ignore=ignore)
+    assert f"All is well: {confirmed(clients)} judgments" in cli("check", copy)
+
+
+def test_a_copy_of_a_killed_servers_study_fails_the_check_without_its_log(
+    planned, server, tmp_path
+):
+    running = server(planned.folder, "--raters-only")
+    with load(planned, running) as clients:
+        progress(clients)
+    planned.close()
+    running.kill()
+    ignore = shutil.ignore_patterns("*-wal")
+    copy = shutil.copytree(planned.folder, tmp_path / "copy", ignore=ignore)
+    assert "may lack the newest ratings" in refused("check", copy)
+    assert f"All is well: {confirmed(clients)} judgments" in cli("check", planned.folder)
+
+
+def test_a_user_who_may_only_read_backs_up_a_study_under_load(planned, server, tmp_path):
+    with load(planned, server(planned.folder, "--raters-only")) as clients:
+        progress(clients)
+        earlier = {uid for client in clients for uid in list(client.confirmed)}
+        with write_protected(planned.folder):
+            unprivileged(cli, "backup", planned.folder, "--out", tmp_path / "copy")
+    assert "All is well" in cli("check", tmp_path / "copy")
+    with StudyFolder(tmp_path / "copy") as copy, copy.db.read() as session:
+        assert earlier <= set(session.scalars(select(models.Judgment.uid)))
 
 
 @pytest.mark.parametrize("database", ["postgres"], indirect=True)
@@ -257,6 +334,7 @@ def test_a_move_to_postgres_keeps_everything_and_shuts_out_a_forgotten_server(
         cookies={f"annotate_rater_{planned.uid}": ann.token}, trust_env=False
     ) as http:
         assert http.post(f"{forgotten.address}/api/judgments", json=late).status_code == 503
+        assert status_of(f"{forgotten.address}/health") == 503
         restarted = server(planned.folder, "--raters-only")
         assert (
             http.post(f"{restarted.address}/api/judgments", json=late).json()["saved"]

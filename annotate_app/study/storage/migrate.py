@@ -7,6 +7,9 @@ from contextlib import closing
 from importlib.resources import files
 from pathlib import Path
 
+from sqlalchemy import URL
+
+from annotate_app.atomic import draft_of
 from annotate_app.db.base import utcnow
 from annotate_app.db.engine import Database
 from annotate_app.errors import AnnotateError
@@ -27,17 +30,23 @@ def back_up(database: Database, stem: Path) -> Path:
 
     The path is `stem` with `.db` added for SQLite, or `.dump` for PostgreSQL.
     """
-    stem.parent.mkdir(parents=True, exist_ok=True)
-    url = database.engine.url
     if database.is_sqlite:
         target = stem.with_name(f"{stem.name}.db")
         with (
-            closing(sqlite3.connect(str(url.database))) as source,
-            closing(sqlite3.connect(target)) as copy,
+            draft_of(target) as draft,
+            closing(sqlite3.connect(str(database.file))) as source,
+            closing(sqlite3.connect(draft)) as copy,
         ):
             source.backup(copy)
         return target
     target = stem.with_name(f"{stem.name}.dump")
+    with draft_of(target) as draft:
+        _dump(database.engine.url, draft)
+    return target
+
+
+def _dump(url: URL, target: Path) -> None:
+    """Write a PostgreSQL database to a file with pg_dump."""
     address = url._replace(drivername="postgresql", password=None).render_as_string()
     environment = dict(os.environ)
     if url.password:
@@ -49,23 +58,31 @@ def back_up(database: Database, stem: Path) -> Path:
         raise AnnotateError("Backing up PostgreSQL needs pg_dump. Put it on PATH.") from None
     except subprocess.CalledProcessError as error:
         raise AnnotateError(f"pg_dump failed: {error.stderr.strip()}") from None
-    return target
+
+
+def is_current(database: Database, folder: Path) -> bool:
+    """Say whether a database has this release's format. Refuse one from a newer release."""
+    known = revisions()
+    stored = database.revision()
+    if stored is not None and stored not in known:
+        raise AnnotateError(
+            f"{folder}: this study was stored by a newer release (format {stored}; this one "
+            f"reads up to {known[-1]}). Upgrade annotate-app."
+        )
+    return stored == known[-1]
 
 
 def migrate(database: Database, folder: Path) -> None:
     """Apply the migrations that a database lacks, first backing it up unless it is empty."""
-    known = revisions()
-    stored = database.revision()
-    if stored == known[-1]:
+    if is_current(database, folder):
         return
-    if stored is not None:
-        if stored not in known:
-            raise AnnotateError(
-                f"{folder}: this study was stored by a newer release (format {stored}; this one "
-                f"reads up to {known[-1]}). Upgrade annotate-app."
-            )
+    if stored := database.revision():
         back_up(database, folder / "backups" / f"format-{stored}-{utcnow():%Y%m%dT%H%M%S}")
+    upgrade(database)
 
+
+def upgrade(database: Database, revision: str = "head") -> None:
+    """Apply the migrations up to `revision`, by default all of them, with no backup."""
     from alembic import command
     from alembic.config import Config
 
@@ -73,4 +90,4 @@ def migrate(database: Database, folder: Path) -> None:
     config.set_main_option("script_location", str(SCRIPTS).replace("%", "%%"))
     with database.write() as session:
         config.attributes["connection"] = session.connection()
-        command.upgrade(config, "head")
+        command.upgrade(config, revision)
