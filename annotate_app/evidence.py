@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from datetime import datetime
+from typing import Literal, NamedTuple
 
 import pandas as pd
 
@@ -62,6 +63,9 @@ REVIEW_COLUMNS = {
 }
 
 PlanEventKind = Literal["planned", "replaced", "extended", "closed"]
+ChangeKind = Literal[
+    "protocol_changed", "judge_changed", "ratings_changed", "rater_excluded", "rater_included"
+]
 
 
 @dataclass(frozen=True)
@@ -91,8 +95,42 @@ class Look:
     prompts: int | None = None  # in this look, or in the first one until it is reached
     exploratory: str = ""  # why its verdicts are exploratory, if they are
     closed: bool = False  # whether the owner took it early, by closing the plan
-    outside: frozenset[str] = frozenset()  # prompts imported after the sample was drawn
-    overtaken: bool = False  # whether more blocks have been finished since it was reached
+    frame: frozenset[ImageKey] | None = None  # the images that the plan could have shown
+    known_random: bool = False  # whether its prompts were drawn by a plan, and all were rated
+
+
+class Finding(NamedTuple):
+    """The name of one result: a contrast's or a boundary's systems, a judge, and a look's number."""
+
+    systems: tuple[str, ...]
+    judge: str | None
+    look: int
+
+
+class RecordedOutcome(NamedTuple):
+    """What a finding was when it was first computed: a verdict, or None if that was withheld."""
+
+    outcome: str | None
+    time: datetime
+
+
+@dataclass(frozen=True)
+class Change:
+    """Something that changed once the owner could know a result."""
+
+    kind: ChangeKind
+    what: str  # a clause, such as "Rater 2 was excluded"
+    time: datetime | None = None  # None where only the fingerprints of scores show the change
+    judge: str | None = None  # the one judge that it concerns, if it concerns only one
+
+
+@dataclass(frozen=True)
+class LookHistory:
+    """What a study's looks found, and what has changed since the first look or peek."""
+
+    recorded: Mapping[Finding, RecordedOutcome] = field(default_factory=dict)
+    changes: Sequence[Change] = ()
+    original_protocol: Protocol | None = None  # as it was then, if it has been edited since
 
 
 @dataclass(frozen=True)
@@ -155,5 +193,10 @@ class Evidence:
     adjudication: Mapping[str, int] | None = None  # how many "rows" and "flags" were settled
     # Whether a system searched, by system and then by prompt.
     searched: Mapping[str, Mapping[str, bool]] = field(default_factory=dict)
+    # The prompt and system of each image file. Tables alone have none.
+    files: frozenset[tuple[str, str]] = frozenset()
+    assumed_scales: frozenset[str] = frozenset()  # the judges whose scale nobody stated
+    human_scale_assumed: bool = False
+    history: LookHistory = LookHistory()
     with_excluded: "Evidence | None" = None  # the same evidence, as if nobody were excluded
     thumbnail: Callable[[ImageKey], bytes | None] = lambda _image: None

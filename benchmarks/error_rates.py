@@ -38,8 +38,8 @@ def audit(study: Draw, rated: int | None = None, alpha: float = 0.05) -> Audit:
     noise[: len(ratings)] = ratings.var(axis=2, ddof=1) / ratings.shape[2]
     x, y = np.diff(judge)[:, 0], np.diff(human)[:, 0]
     gain, inflation, equating = (
-        assisted_mean(x, y),
-        assisted_mean(x, x - y),
+        assisted_mean([x], y),
+        assisted_mean([x], x - y),
         equate(judge, human, noise),
     )
     favour = None if isinstance(equating, str) else favouritism(equating, 0, 1, y)
@@ -78,7 +78,7 @@ def false_alarm(study: Draw, sizes, alphas) -> bool:
     z = x[:200] - np.diff(study.human[:, PAIR].mean(axis=2))[:, 0]
     looks = (np.append(z[:size], np.full(len(x) - size, np.nan)) for size in sizes)
     return any(
-        assisted_mean(x, z).p_two_sided() < alpha for z, alpha in zip(looks, alphas, strict=True)
+        assisted_mean([x], z).p_two_sided() < alpha for z, alpha in zip(looks, alphas, strict=True)
     )
 
 

@@ -106,6 +106,16 @@ class Slot(Base):
     loss: Mapped[str | None]  # why it cannot be rated
 
 
+class FrameImage(Base):
+    """One image of a wave's frame: the image drawn for a system on a prompt that it could hold."""
+
+    __tablename__ = "frame_images"
+
+    plan_id: Mapped[int] = mapped_column(ForeignKey("plans.id"), primary_key=True)
+    wave: Mapped[int] = mapped_column(primary_key=True)
+    image_id: Mapped[int] = mapped_column(ForeignKey("images.id"), primary_key=True)
+
+
 class Block(Base):
     """One row is a block: one prompt for one rater, with the references and criteria shown.
 

@@ -3,11 +3,13 @@
 import threading
 from dataclasses import dataclass, replace
 
+from annotate_app.api.report import record_looks
 from annotate_app.evidence import Evidence, Look
 from annotate_app.report.findings import find
 from annotate_app.report.models import Findings
 from annotate_app.stats.looks import MIN_PROMPTS
 from annotate_app.study.folder import StudyFolder
+from annotate_app.study.plans import looks
 from annotate_app.study.results.evidence import gather
 from annotate_app.study.results.status import fingerprint
 
@@ -72,6 +74,10 @@ class LiveFindings:
             current = fingerprint(self._study)
             if self._snapshot is None or current != self._fingerprint:
                 evidence = _hide_early_gains(gather(self._study))
-                self._snapshot = Snapshot(find(evidence, DISAGREEMENTS), evidence)
+                findings = find(evidence, DISAGREEMENTS)
+                if not all(is_early(look) for look in evidence.contrasts.values()):
+                    looks.note_ratings_seen(self._study, only_at_looks=True)
+                record_looks(self._study, evidence, findings)
+                self._snapshot = Snapshot(findings, evidence)
                 self._fingerprint = current
             return self._snapshot

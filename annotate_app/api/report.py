@@ -3,19 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from annotate_app.api.live_findings import is_early
-from annotate_app.evidence import Look
+from annotate_app.evidence import Evidence
+from annotate_app.report.findings.changes import outcomes
+from annotate_app.report.models import Findings
 from annotate_app.report.result import Report
 from annotate_app.study.folder import StudyFolder
-from annotate_app.study.plans.change import note_provisional_seen
+from annotate_app.study.plans import looks
+from annotate_app.study.results import look_records
 from annotate_app.study.results.evidence import gather
 
+_NOT_RECORDED = (
+    "The study is read-only, so it has no record that these results were seen. If you change it "
+    "afterwards, say so yourself when you report them."
+)
 
-def _shows_ratings_early(look: Look) -> bool:
-    """Tell whether a contrast has ratings that no planned look has reached yet."""
-    if look.overtaken:
-        return True
-    return bool(look.blocks) and is_early(look)
+
+def record_looks(study: StudyFolder, evidence: Evidence, findings: Findings) -> None:
+    """Store the verdicts that are being shown for the first time, with what they rest on."""
+    found = outcomes(evidence, [*findings.contrasts, *findings.boundary])
+    look_records.record(study, evidence, found)
 
 
 def study_report(
@@ -26,12 +32,13 @@ def study_report(
 ) -> Report:
     """Make the report of a study as it stands now.
 
-    If the report shows ratings ahead of a planned look, the study records that they were seen.
+    The study records the verdicts of a look, and whether ratings ahead of one were seen.
     """
     evidence = replace(gather(study, compare, boundary), level=level)
+    if study.read_only:
+        evidence = replace(evidence, warnings=[*evidence.warnings, _NOT_RECORDED])
     report = Report(evidence)
     # Systems' means follow every rating, so between looks they give the running gain away.
-    shown_early = any(_shows_ratings_early(look) for look in evidence.contrasts.values())
-    if shown_early and not study.read_only:
-        note_provisional_seen(study)
+    looks.note_ratings_seen(study)
+    record_looks(study, evidence, report._findings)
     return report

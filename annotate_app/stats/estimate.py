@@ -22,6 +22,12 @@ class Estimate:
     low: float | None = None
     high: float | None = None
 
+    def covers(self, value: float) -> bool:
+        """Say whether the interval holds a value. With no interval, nothing is ruled out."""
+        if self.low is None or self.high is None:
+            return True
+        return self.low - ROUNDING_ERROR <= value <= self.high + ROUNDING_ERROR
+
 
 @dataclass(frozen=True)
 class Mean:
@@ -66,11 +72,12 @@ class Mean:
         return Mean(-self.value, self.se, self.df)
 
 
-def plain_mean(values: Floats) -> Mean | None:
+def plain_mean(values: Floats, padding: float = 0) -> Mean | None:
     """Estimate the mean of the values that are not NaN, by Student's t (1908).
 
     Args:
         values: Independent observations. For paired differences, this is the paired t test.
+        padding: Added to their sum of squares. See `rare_differences.padding`.
 
     Returns:
         The mean, or None where there is no value.
@@ -79,7 +86,9 @@ def plain_mean(values: Floats) -> Mean | None:
     n = len(values)
     if n == 0:
         return None
-    se = float(values.std(ddof=1)) / math.sqrt(n) if n > 1 else math.nan
+    se = math.nan
+    if n > 1:
+        se = math.sqrt((float(values.var(ddof=1)) + padding / (n - 1)) / n)
     return Mean(float(values.mean()), se, n - 1)
 
 

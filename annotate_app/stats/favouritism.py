@@ -67,7 +67,9 @@ def equate(judge: Floats, human: Floats, noise: Floats) -> Equating | str:
     return Equating(scores, slope, (covariance - slope * true_variance) / signal.value)
 
 
-def favouritism(equating: Equating, earlier: int, later: int, y: Floats) -> Mean | None:
+def favouritism(
+    equating: Equating, earlier: int, later: int, y: Floats, padding: float = 0
+) -> Mean | None:
     """Estimate how much of the equated judge's gain people's gain does not explain, in points.
 
     Args:
@@ -75,6 +77,7 @@ def favouritism(equating: Equating, earlier: int, later: int, y: Floats) -> Mean
         earlier: The earlier system's column in it.
         later: The later system's column.
         y: People's gain on each prompt.
+        padding: Widens the interval where scores rarely differ. See `rare_differences.padding`.
 
     Returns:
         The favouritism, or None with too few rated prompts.
@@ -84,4 +87,4 @@ def favouritism(equating: Equating, earlier: int, later: int, y: Floats) -> Mean
     x, y, influence = x[judged], y[judged], equating.influence[judged]
     if (~np.isnan(y)).sum() < MIN_RATED:
         return None
-    return assisted_mean(x, x - equating.slope * y - np.nanmean(y) * influence)
+    return assisted_mean([x], x - equating.slope * y - np.nanmean(y) * influence, padding=padding)

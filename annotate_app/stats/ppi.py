@@ -1,25 +1,85 @@
-"""The assisted mean: power-tuned prediction-powered inference (Angelopoulos et al., 2023)."""
+"""The assisted mean: people's gain on a sample, corrected by what is known on every prompt.
+
+Source: Angelopoulos, Duchi and Zrnic (2023), "PPI++: Efficient Prediction-Powered Inference". With
+several predictors it is the regression estimator of survey sampling.
+
+Every array has one entry for each prompt of the frame: the prompts that the sample could have
+held. A prompt that could not have been drawn must not be passed.
+"""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from annotate_app.stats.estimate import Floats, Mean, is_constant, plain_mean
+from annotate_app.stats.estimate import ROUNDING_ERROR, Floats, Mean, is_constant, plain_mean
+from annotate_app.stats.rare_differences import MIN_DIFFERING
 
 MIN_RATED = 4  # prompts, for the residual variance to exist
+RATED_PER_PREDICTOR = 20
 
 
-def assisted_mean(x: Floats, z: Floats, noise: Floats | None = None) -> Mean | None:
-    """Estimate the mean of `z` over all prompts, helped by a predictor that is known on all.
+@dataclass(frozen=True)
+class _Fit:
+    """The regression of a quantity on its predictors, over the rated prompts."""
 
-    Source: Angelopoulos, Duchi and Zrnic (2023), "PPI++: Efficient Prediction-Powered Inference".
-    A constant predictor gives the plain mean.
+    value: float  # the estimated mean over the frame
+    sampling_variance: float  # from rating only part of the frame
+    df: int
+
+
+def _usable(predictors: Sequence[Floats], z: Floats) -> list[Floats]:
+    """Keep the first predictors that are not zero on enough rated prompts to trust a slope.
+
+    A sample too small for that test gives only provisional figures, and keeps its first predictor.
+    """
+    rated = ~np.isnan(z)
+    n = int(rated.sum())
+    if n <= MIN_DIFFERING:
+        return list(predictors[:1])
+    usable = [x for x in predictors if (np.abs(x[rated]) > ROUNDING_ERROR).sum() >= MIN_DIFFERING]
+    return usable[: max(1, n // RATED_PER_PREDICTOR)]
+
+
+def _fit(predictors: Sequence[Floats], z: Floats, padding: float) -> _Fit:
+    rated = ~np.isnan(z)
+    n = int(rated.sum())
+    value = float(z[rated].mean())
+    residuals = z[rated] - value
+    slopes_fitted = 0
+    if usable := _usable(predictors, z):
+        x = np.column_stack(usable)
+        rated_means = x[rated].mean(axis=0)
+        centred = x[rated] - rated_means
+        centred[:, np.ptp(centred, axis=0) <= ROUNDING_ERROR] = 0  # a constant has no slope
+        slopes, _, rank, _ = np.linalg.lstsq(centred, residuals, rcond=1e-9)
+        value += float(slopes @ (x.mean(axis=0) - rated_means))
+        residuals = residuals - centred @ slopes
+        slopes_fitted = max(1, int(rank))
+    residual_variance = (float(residuals @ residuals) + padding) / (n - slopes_fitted - 2)
+    return _Fit(value, (1 - n / len(z)) * residual_variance / n, n - slopes_fitted - 1)
+
+
+def _variance(values: Floats, padding: float) -> float:
+    """Return the variance of the values that are not NaN, with `padding` in its sum of squares."""
+    values = values[~np.isnan(values)]
+    return float(values.var(ddof=1)) + padding / (len(values) - 1)
+
+
+def assisted_mean(
+    predictors: Sequence[Floats], z: Floats, noise: Floats | None = None, padding: float = 0
+) -> Mean | None:
+    """Estimate the mean of `z` over the frame, helped by predictors that are known on all of it.
 
     Args:
-        x: The predictor on every prompt, such as the judge's difference.
+        predictors: In order of preference, such as the judge's difference first. One is used for
+            each `RATED_PER_PREDICTOR` rated prompts, and at least one. One that is zero on nearly
+            all rated prompts is passed over.
         z: The quantity on each rated prompt, and NaN on the others.
         noise: Each prompt's rating variance. With it, the error covers these exact images only.
             Without it, the error covers new prompts like these.
+        padding: Added to each sum of squares. See `rare_differences.padding`.
 
     Returns:
         The estimate. With under `MIN_RATED` rated prompts it is their plain mean, and with none,
@@ -27,24 +87,48 @@ def assisted_mean(x: Floats, z: Floats, noise: Floats | None = None) -> Mean | N
     """
     rated = ~np.isnan(z)
     n = int(rated.sum())
-    total = len(x)
     if n < MIN_RATED:
-        return plain_mean(z)
-    dx = x[rated] - x[rated].mean()
-    dz = z[rated] - z[rated].mean()
-    weight = 0.0 if is_constant(dx) else float(dx @ dz / (dx @ dx))
-    residual = float(((dz - weight * dx) ** 2).sum()) / (n - 3)
-    spread = float(dz @ dz) / (n - 1) if noise is None else float(noise[rated].mean())
-    value = float(z[rated].mean() + weight * (x.mean() - x[rated].mean()))
-    return Mean(value, math.sqrt((1 - n / total) * residual / n + spread / total), n - 2)
+        return plain_mean(z, padding)
+    fit = _fit(predictors, z, padding)
+    if noise is None:
+        spread = _variance(z, padding)
+    else:
+        spread = float(noise[rated].mean()) + padding / (n - 1)
+    return Mean(fit.value, math.sqrt(fit.sampling_variance + spread / len(z)), fit.df)
+
+
+def inflation(
+    x: Floats, predictors: Sequence[Floats], y: Floats, padding: float = 0
+) -> Mean | None:
+    """Estimate the judge's gain minus people's, where people's is the assisted mean of `y`.
+
+    Args:
+        x: The judge's difference on each prompt, and NaN where it lacks a score.
+        predictors: As for `assisted_mean`.
+        y: People's difference on each rated prompt, and NaN on the others.
+        padding: As for `assisted_mean`.
+
+    Returns:
+        The estimate, or None where too few prompts are rated to set the two gains side by side.
+    """
+    judged = ~np.isnan(x)
+    rated = ~np.isnan(y)
+    if (judged & rated).sum() < MIN_RATED:
+        return plain_mean(x - y, padding) if (judged == rated).all() else None
+    judge_gain = float(x[judged].mean())
+    # Each prompt's pull on the judge's gain. The fewer it scored, the more each one pulls.
+    pull = np.where(judged, (x - judge_gain) / judged.mean(), 0)
+    fit = _fit(predictors, y, padding)
+    variance = fit.sampling_variance + _variance(pull - y, padding) / len(y)
+    return Mean(judge_gain - fit.value, math.sqrt(variance), fit.df)
 
 
 def helper_correlation(x: Floats, z: Floats) -> float | None:
-    """Return the correlation r of `x` and `z` on rated prompts, or None where it is undefined.
+    """Return the correlation r of `x` and `z` where both are known, or None if it is undefined.
 
     With n of P prompts rated, the predictor removes about (1 - n/P) r^2 of the variance.
     """
-    rated = ~np.isnan(z)
-    if rated.sum() < MIN_RATED or is_constant(x[rated]) or is_constant(z[rated]):
+    both = ~np.isnan(x) & ~np.isnan(z)
+    if both.sum() < MIN_RATED or is_constant(x[both]) or is_constant(z[both]):
         return None
-    return float(np.corrcoef(x[rated], z[rated])[0, 1])
+    return float(np.corrcoef(x[both], z[both])[0, 1])

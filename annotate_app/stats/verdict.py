@@ -19,9 +19,9 @@ class Verdict:
     adjusted: dict[str, float]
 
 
-def direction(judge_gain: Mean) -> int:
-    """Return 1 or -1 where the judge's 95% interval lies above or below zero, and otherwise 0."""
-    interval = judge_gain.interval()
+def direction(gain: Mean, alpha: float = 0.05) -> int:
+    """Return 1 or -1 where a gain's interval lies above or below zero, and otherwise 0."""
+    interval = gain.interval(alpha)
     if interval.low is not None and interval.low > ROUNDING_ERROR:
         return 1
     if interval.high is not None and interval.high < -ROUNDING_ERROR:
@@ -61,6 +61,15 @@ def claim_p_values(
         "real_unverified": gain.p_above(),
     }
     return NO_CLAIM | {claim: min(1.0, 2 * p) for claim, p in one_sided.items()}
+
+
+def p_understated(judge_gain: Mean, inflation: Mean) -> float:
+    """Return the two-sided p-value for people's gain exceeding the judge's.
+
+    Where the judge sees a loss, it is for people's loss exceeding the judge's.
+    """
+    one_sided = inflation.p_above() if direction(judge_gain) < 0 else inflation.p_below()
+    return min(1.0, 2 * one_sided)
 
 
 def holm(p_values: Floats) -> Floats:

@@ -29,6 +29,7 @@ class Wave(BaseModel):
     late_contrasts: list[Pair] = Field(default_factory=list)  # named after rating began
     late_boundaries: list[Boundary] = Field(default_factory=list)
     newest_image: int = 0  # the highest image id when prompts were last drawn
+    looks_taken: int = 0  # they stay reached, even if an exclusion opens their prompts again
 
     @property
     def prompts(self) -> int:
@@ -38,11 +39,12 @@ class Wave(BaseModel):
     def mark_exploratory(self, why: str, from_look: int | None = None) -> None:
         """Mark the wave's verdicts as exploratory from a look on, by default from the last.
 
-        Looks are numbered from 1. If the wave is already marked, the earlier mark stands.
+        Looks are numbered from 1. A mark that already covers that look stands.
         """
-        if not self.exploratory:
+        from_look = from_look or len(self.looks)
+        if self.exploratory_from is None or from_look < self.exploratory_from:
             self.exploratory = why
-            self.exploratory_from = from_look or len(self.looks)
+            self.exploratory_from = from_look
 
 
 class Design(BaseModel):
@@ -67,3 +69,12 @@ def current_plan(session: Session, task: str = "score") -> Plan | None:
 def design_of(plan: Plan) -> Design:
     """Return a copy of the plan's stored settings."""
     return Design.model_validate(plan.settings)
+
+
+def audit_plan(session: Session) -> Plan | None:
+    """Return the newest plan for scoring the audit split.
+
+    A plan for the train split does not undo the audit's plan that it replaced.
+    """
+    plans = session.scalars(select(Plan).filter_by(task="score").order_by(Plan.id.desc()))
+    return next((plan for plan in plans.all() if design_of(plan).split == "audit"), None)

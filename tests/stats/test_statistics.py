@@ -165,12 +165,12 @@ def test_the_assisted_mean_is_the_regression_estimate():
     x = rng.normal(size=200)
     z = np.where(np.arange(200) < 40, 2 * x + rng.normal(size=200), N)
     fit = stats.linregress(x[:40], z[:40])
-    assert assisted_mean(x, z).value == pytest.approx(fit.intercept + fit.slope * x.mean())
-    assert assisted_mean(np.ones(200), z).value == pytest.approx(np.nanmean(z))
+    assert assisted_mean([x], z).value == pytest.approx(fit.intercept + fit.slope * x.mean())
+    assert assisted_mean([np.ones(200)], z).value == pytest.approx(np.nanmean(z))
 
 
 def test_a_zero_error_supports_no_claim():
-    constant = assisted_mean(np.full(40, 0.1 + 0.2), np.full(40, 100 / 3))
+    constant = assisted_mean([np.full(40, 0.1 + 0.2)], np.full(40, 100 / 3))
     assert constant.p_above() == constant.p_below(50) == 1
 
 
@@ -287,5 +287,5 @@ def test_the_sample_size_gives_the_promised_power():
     for _ in range(1000):
         x = rng.normal(size=751)
         y = 4 + 20 * (0.6 * x + 0.8 * rng.normal(size=751))
-        found += assisted_mean(x, np.where(np.arange(751) < n, y, N)).p_above() < 0.025
+        found += assisted_mean([x], np.where(np.arange(751) < n, y, N)).p_above() < 0.025
     assert 760 < found < 840

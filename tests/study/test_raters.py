@@ -165,7 +165,11 @@ def test_exclusion_frees_blocks_shows_both_results_and_can_be_undone(database, s
     assert "With and without the excluded" in (study.folder / "out/report.html").read_text()
 
     cli("include", study.folder, "bob")
-    assert findings(study.folder) == before
+    undone = findings(study.folder)
+    assert undone["changes"] == ["Rater 2 was excluded", "Rater 2 was let in"]
+    assert all(
+        undone[key] == before[key] for key in before.keys() - {"changes", "plan", "warnings"}
+    )
     cli("exclude", study.folder, "bob", "--reason", "Again")
     assert len(Rater(study, "cy").work(3)) == 3
     assert "1 finished block back" in cli("include", study.folder, "bob")

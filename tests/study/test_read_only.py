@@ -27,6 +27,7 @@ def rated(study):
 
 @pytest.mark.parametrize("left_out", [(), ("study.db-shm",)], ids=["log and index", "log alone"])
 def test_the_ratings_in_a_left_over_log_are_seen(rated, left_out, tmp_path):
+    exported(rated.folder)  # the first export records a peek
     ignore = shutil.ignore_patterns(*left_out)
     crashed = shutil.copytree(rated.folder, tmp_path / "crashed", ignore=ignore)
     before = files_of(crashed)

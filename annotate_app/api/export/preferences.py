@@ -13,6 +13,7 @@ from annotate_app.errors import AnnotateError, count, suggest
 from annotate_app.evidence import Evidence
 from annotate_app.report.findings.scores import Scores
 from annotate_app.study.folder import StudyFolder
+from annotate_app.study.plans import looks
 from annotate_app.study.results.reviews_table import reviews
 from annotate_app.study.results.scores_table import long_table
 
@@ -164,4 +165,6 @@ def export_preferences(
     if pairs.empty:
         hint = "" if judge else " For a judge's preferences, pass --judge NAME."
         warnings.append(f"No prompt has two images with different scores.{hint}")
+    if judge is None and (pairs["split"] == "audit").any():
+        looks.note_ratings_seen(study)
     return write_table(pairs[_COLUMNS], path), warnings

@@ -15,6 +15,7 @@ from annotate_app.atomic import draft_of
 from annotate_app.errors import AnnotateError, count
 from annotate_app.exports import markdown
 from annotate_app.study.folder import StudyFolder
+from annotate_app.study.plans import looks
 from annotate_app.study.results import export_tables
 
 # Named one by one, so that a column added to the long table is not published by accident.
@@ -132,4 +133,5 @@ def export_release(study: StudyFolder, folder: Path) -> int:
             protocols.locate(study.settings.protocol, study.folder), draft / "protocol.yaml"
         )
         (draft / "README.md").write_text(_card(study, tables), encoding="utf-8")
+    looks.note_ratings_seen(study)
     return len(scores)

@@ -15,6 +15,7 @@ from annotate_app.errors import AnnotateError, listing
 from annotate_app.evidence import COLUMNS
 from annotate_app.exports import spreadsheet
 from annotate_app.study.folder import StudyFolder
+from annotate_app.study.plans import looks
 from annotate_app.study.results import export_tables
 from annotate_app.study.results.scores_table import long_table
 
@@ -81,7 +82,9 @@ def export_ratings(study: StudyFolder, path: Path) -> int:
         ends = ["scale_low", "scale_high"]
         rows = rows.astype(dict.fromkeys(ends, object))
         rows.loc[unscaled, ends] = "none"
-    return write_table(rows, path)
+    lines = write_table(rows, path)
+    looks.note_ratings_seen(study)
+    return lines
 
 
 def copy_picture(study: StudyFolder, folder: Path, stored: str) -> str | None:

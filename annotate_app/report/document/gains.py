@@ -82,6 +82,24 @@ def _coverage_table(findings: Findings) -> Table:
     )
 
 
+def _losses_table(findings: Findings) -> Table:
+    """Tabulate what each system lost in each contrast, and people's gain at worst."""
+    rows = []
+    for contrast in findings.contrasts:
+        for system, losses in contrast.losses.items():
+            if losses.describe():
+                worst_case = wording.gain(contrast.human_gain_worst_case)
+                rows.append([*_name_cells(contrast), system, losses.describe(), worst_case])
+    return Table(
+        "gains_losses",
+        "Images that were lost or incomplete, and the raters' gain with each lost human score as "
+        "the lowest.",
+        ["Contrast", "Judge", "System", "Images", "Gain at worst"],
+        rows,
+        folded=not any(contrast.losses_lopsided for contrast in findings.contrasts),
+    )
+
+
 def _sensitivity_table(findings: Findings) -> Table:
     """Tabulate the gains without the rows on which a rater could not tell."""
     rows = [
@@ -114,7 +132,7 @@ def gains(findings: Findings) -> list[Block]:
             "the raters' scale. A judge is called inflated only when both are clearly above zero.",
         ]
         blocks.append(Bullets(terms))
-    checks = [_coverage_table(findings), _sensitivity_table(findings)]
+    checks = [_losses_table(findings), _coverage_table(findings), _sensitivity_table(findings)]
     blocks += [table for table in checks if table.rows]
     return blocks
 

@@ -64,12 +64,43 @@ def _plan_changes(plan: Plan) -> list[str]:
     return sentences
 
 
+def _weights(findings: Findings, weights: dict[str, float]) -> str:
+    """Say how the components of the overall score were weighted."""
+    if len(set(weights.values())) == 1:
+        return "Its components had equal weights."
+    named = [
+        f"{wording.component_label(findings, name)} {weight:g}" for name, weight in weights.items()
+    ]
+    return f"Its components had these weights: {', '.join(named)}."
+
+
+def _safeguards(findings: Findings) -> list[str]:
+    """Say what was done about losses and about scores that rarely differ, and what changed late."""
+    sentences = []
+    if any(contrast.judge_gain_all_scores for contrast in findings.contrasts):
+        sentences.append("Gains cover only the images that raters could have been given.")
+    if any(contrast.losses_lopsided for contrast in findings.contrasts):
+        sentences.append(
+            "Where lost ratings fell mostly on one system (sign test, p < 0.05), a verdict was "
+            "given only if it also held with each of them as the lowest score."
+        )
+    if any(contrast.scores_rarely_differ for contrast in findings.contrasts):
+        sentences.append(
+            "Where fewer than ten rated prompts differed, intervals were widened as if two more had."
+        )
+    if findings.changes:
+        sentences.append(f"After results could first be seen, {'; '.join(findings.changes)}.")
+    return sentences
+
+
 def _analysis(findings: Findings) -> list[str]:
     """Say how the scores, gains, verdicts and agreement were computed."""
     study = findings.study
     contrasts = findings.contrasts
     formula = f" ({study.overall})" if study.protocol and study.components else ""
     sentences = [f"Each image's overall score{formula} was mapped linearly to 0-100."]
+    if study.weights and len(study.components) > 1:
+        sentences.append(_weights(findings, study.weights))
     if not all(judge.has_scale for judge in findings.judges.values()):
         sentences.append("Judges with no fixed scale kept their own units.")
     if any(contrast.judge_gain for contrast in contrasts):
@@ -138,4 +169,12 @@ def _oversight(findings: Findings) -> list[str]:
 def paragraph(findings: Findings) -> str:
     """Write the methods paragraph, for use in a paper."""
     changes = _plan_changes(findings.plan) if findings.plan else []
-    return " ".join([*_design(findings), *changes, *_analysis(findings), *_oversight(findings)])
+    return " ".join(
+        [
+            *_design(findings),
+            *changes,
+            *_analysis(findings),
+            *_safeguards(findings),
+            *_oversight(findings),
+        ]
+    )

@@ -51,7 +51,34 @@ def _meaning(findings: Findings, contrast: Contrast) -> str:
         text += " The raters' interval excludes zero, but not once all comparisons are allowed for."
     if contrast.favouritism is None and contrast.verdict != "confirmed":
         text += " Inflation could not be tested."
+    if contrast.understated and contrast.verdict != "missed":
+        text += f" The judge understates it: {people} see clearly more."
+    if contrast.exploratory:
+        text += f" This is exploratory, because {contrast.exploratory}."
     return text
+
+
+def _caveats(findings: Findings, contrast: Contrast) -> list[str]:
+    """Say what a contrast lost, and what else a reader must know beside its verdict."""
+    sentences = []
+    lost = [
+        f"{system}: {losses.describe()}"
+        for system, losses in contrast.losses.items()
+        if losses.describe()
+    ]
+    if lost:
+        sentences.append(f"Images lost or incomplete, of {'; of '.join(lost)}.")
+    if contrast.losses_lopsided and contrast.verdict:
+        sentences.append("They fall mostly on one system, and the verdict holds either way.")
+    digits = wording.judge_digits(findings, contrast.judge)
+    if over_all := wording.gain(contrast.judge_gain_all_scores, digits):
+        sentences.append(
+            f"These gains hold for the images of {count(contrast.prompts, 'prompt')} that raters "
+            f"could have been given. Over all its scores, the judge's gain is {over_all}."
+        )
+    if contrast.scores_rarely_differ:
+        sentences.append("Few rated prompts differ, so the raters' interval is widened.")
+    return sentences
 
 
 def _card(findings: Findings, entries: list[Contrast]) -> Card:
@@ -70,7 +97,8 @@ def _card(findings: Findings, entries: list[Contrast]) -> Card:
         labelled_judge_gain(main),
         (wording.people(findings).capitalize(), wording.gain(main.human_gain)),
     ]
-    sentences = [_meaning(findings, main)]
+    numbers.append(("If lost scores are the lowest", wording.gain(main.human_gain_worst_case)))
+    sentences = [_meaning(findings, main), *_caveats(findings, main)]
     for other in others:
         numbers.append(labelled_judge_gain(other))
         if other.verdict not in (None, "inconclusive", main.verdict):
@@ -187,13 +215,13 @@ def summary(findings: Findings) -> list[str]:
         digits = wording.judge_digits(findings, contrast.judge)
         if judge_gain := wording.gain(contrast.judge_gain, digits):
             gains.append(f"judge {contrast.judge} {judge_gain}")
+        elif contrast.judge:
+            gains.append(f"no scores by judge {contrast.judge}")
         if human_gain := wording.gain(contrast.human_gain):
             gains.append(f"{wording.people(findings)} {human_gain}")
-        if gains:
-            result = ", ".join(gains)
-        elif contrast.judge:
-            result = f"no scores by judge {contrast.judge}"
-        else:
-            result = "no scores"
+        if contrast.losses_lopsided:
+            worst_case = wording.gain(contrast.human_gain_worst_case)
+            gains.append(f"or {worst_case} with lost scores as the lowest")
+        result = ", ".join(gains) or "no scores"
         lines.append(f"{wording.pair(contrast)}: {result}. {wording.verdict_label(contrast)}.")
     return lines

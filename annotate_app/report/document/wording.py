@@ -109,6 +109,8 @@ def verdict_label(contrast: Contrast) -> str:
     label = VERDICTS[contrast.verdict].label
     if contrast.direction == -1:
         label = label.replace("Gain", "Loss").replace("Judge inflated", "Loss overstated")
+    if contrast.understated and contrast.verdict != "missed":
+        label = label.removesuffix(", size unverified") + ", understated by the judge"
     if contrast.verdict and contrast.exploratory:
         label += " (exploratory)"
     return label
@@ -133,7 +135,7 @@ def by_contrast(findings: Findings) -> list[list[Contrast]]:
     """
 
     def main_first(entry: Contrast) -> tuple[bool, ...]:
-        return not entry.trained_against, not entry.verdict, not entry.prompts
+        return not entry.trained_against, not entry.verdict, not entry.judge_gain
 
     grouped: dict[tuple[str, str], list[Contrast]] = {}
     for contrast in findings.contrasts:

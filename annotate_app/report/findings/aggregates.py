@@ -39,6 +39,7 @@ def _group_of(tag_value: str, rule: OverGroups) -> str | None:
 def _members(scores: Scores, rule: OverGroups) -> dict[str, list[int]]:
     """Return the positions of each group's scored prompts. A group may have none yet."""
     position = {prompt: index for index, prompt in enumerate(scores.prompts)}
+    scored = set(scores.images["prompt_id"])
     members: dict[str, list[int]] = {}
     if rule.others:
         members[rule.others] = []
@@ -48,7 +49,7 @@ def _members(scores: Scores, rule: OverGroups) -> dict[str, list[int]]:
         for tag_value in tags.get(rule.tag, ()):
             if group := _group_of(tag_value, rule):
                 positions = members.setdefault(group, [])
-                if prompt in position:
+                if prompt in scored:
                     positions.append(position[prompt])
     # Two values of a prompt's tag may lead to one group. dict.fromkeys drops the repeat.
     return {name: list(dict.fromkeys(positions)) for name, positions in members.items()}

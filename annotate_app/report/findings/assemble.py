@@ -7,6 +7,7 @@ from annotate_app.report import models
 from annotate_app.report.findings.agreement import agreement
 from annotate_app.report.findings.boundary import boundaries
 from annotate_app.report.findings.breakdown import tag_groups
+from annotate_app.report.findings.changes import mark_moved, warn_about_changes
 from annotate_app.report.findings.checklist import checklist
 from annotate_app.report.findings.common import Warnings
 from annotate_app.report.findings.contrasts import contrasts
@@ -40,11 +41,13 @@ def find(evidence: Evidence, most_disagreements: int = DISAGREEMENTS) -> models.
     groups = tag_groups(scores)
     warnings = Warnings()
     warn_about_data(scores, warnings)
-    return models.Findings(
+    changes = evidence.history.changes
+    findings = models.Findings(
         schema_number=1,
         version=_package_version(),
         study=describe_study(scores),
-        plan=describe_plan(evidence.plan) if evidence.plan else None,
+        plan=describe_plan(evidence.plan, changes) if evidence.plan else None,
+        changes=[change.what for change in changes],
         systems=systems(scores),
         agreement=agreement(scores, warnings),
         judges=judges(scores, warnings),
@@ -59,5 +62,9 @@ def find(evidence: Evidence, most_disagreements: int = DISAGREEMENTS) -> models.
         search_rates=search_rates(evidence),
         retrieval=retrieval(evidence),
         adjudication=adjudication(evidence),
-        warnings=warnings.to_list(),  # last, since the steps above add to them
+        warnings=[],
     )
+    mark_moved(evidence, [*findings.contrasts, *findings.boundary])
+    warn_about_changes(findings, warnings)
+    findings.warnings = warnings.to_list()
+    return findings

@@ -3,22 +3,23 @@
 The search gap is a prompt's score with search minus its score without.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from annotate_app.contrasts import Boundary
 from annotate_app.evidence import Look
 from annotate_app.report import models
+from annotate_app.report.findings import reasons
 from annotate_app.report.findings.breakdown import MIN_GROUP, Groups
 from annotate_app.report.findings.common import Warnings, estimate
-from annotate_app.report.findings.contrasts import SEPARATE, why_provisional
-from annotate_app.report.findings.gains import Gains
+from annotate_app.report.findings.comparison import why_not_random
+from annotate_app.report.findings.gains import Gains, frame_of
+from annotate_app.report.findings.losses import human_losses
 from annotate_app.report.findings.paired_scores import Sample, Samples
 from annotate_app.report.findings.scores import Scores
 from annotate_app.stats.boundary import TOLERANCE, crossings
-from annotate_app.stats.estimate import Floats, plain_mean
+from annotate_app.stats.estimate import Bools, Floats, Mean, plain_mean
 from annotate_app.stats.looks import lottery
 
 _EDGES = np.arange(-105, 106, 10) - 1e-6  # bins centred on 0; the shift keeps ties on one side
@@ -32,12 +33,13 @@ class _Step:
     by_people: Floats
     separate: bool  # whether largely separate groups of raters rated the two systems
 
-    def gains(self, rated: NDArray[np.bool_], complete: NDArray[np.bool_]) -> Gains:
-        """Return the gains on the `complete` prompts, using people's scores of the `rated` ones."""
-        by_people = np.full(len(rated), np.nan)
-        if not self.separate:
-            by_people[rated] = self.by_people[rated]
-        return Gains.of(self.by_judge, by_people, scaled=False, keep=complete)
+    def gains(self, change: Gains) -> Gains:
+        """Return this step's gains, from the prompts on which the whole `change` is known."""
+        y = np.where(np.isnan(change.y) | self.separate, np.nan, self.by_people)
+        x = None
+        if self.by_judge is not None and change.x is not None:
+            x = np.where(np.isnan(change.x), np.nan, self.by_judge)
+        return replace(change, x=x, y=y)
 
 
 def _step(sample: Sample, judged: Floats | None, first: int, second: int) -> _Step:
@@ -172,6 +174,43 @@ def _add_shares(entry: models.Boundary, before: Floats, after: Floats, epsilon: 
     entry.distribution = _distribution(before, after)
 
 
+def _why_losses_decide(
+    sample: Sample,
+    judge: str | None,
+    columns: tuple[int, ...],
+    change: Gains,
+    frame: Bools,
+    alpha: float,
+) -> str | None:
+    """Return a reason if lopsided losses decide whether the gap is said to shrink.
+
+    `change` holds the change in the gap on every prompt of the study.
+    """
+    plain0, search0, plain1, search1 = columns
+    gaps_at_worst = []
+    for gap in ((plain0, search0), (plain1, search1)):
+        losses = human_losses(sample, judge, gap)
+        gaps_at_worst.append(losses.worst_case(sample.overall.paired(*gap).y))
+    steps = (plain0, search0), (plain1, search1), (plain0, plain1), (search0, search1)
+    if not any(human_losses(sample, judge, step).lopsided for step in steps):
+        return None
+    y = gaps_at_worst[1] - gaps_at_worst[0]
+    as_rated = change.on(frame).human
+    at_worst = replace(change, y=y).on(frame | ~np.isnan(y)).human
+    if not as_rated or not at_worst or _shrinks(as_rated, alpha) == _shrinks(at_worst, alpha):
+        return None
+    return (
+        "Lost scores fall mostly on some of the four systems, and the result depends on them. The "
+        f"gap changes by {as_rated.value:+.1f} without them, and by {at_worst.value:+.1f} with "
+        "each as the lowest score. If they are the systems' own failures, report the second figure."
+    )
+
+
+def _shrinks(change: Mean, alpha: float) -> bool:
+    """Say whether the interval of a change in the gap lies below zero."""
+    return change.p_below() < alpha / 2
+
+
 def _measure(
     sample: Sample, judge: str | None, boundary: Boundary, look: Look, groups: Groups
 ) -> models.Boundary | None:
@@ -201,22 +240,35 @@ def _measure(
             judged[:, search1] - judged[:, plain1] - judged[:, search0] + judged[:, plain0]
         )
         complete = ~np.isnan(judge_change)
-    change = Gains.of(judge_change, human_change, scaled=False)
-    if not change.prompts:
+    columns = plain0, search0, plain1, search1
+    change_everywhere = Gains(judge_change, human_change, scaled=False, step=sample.overall.step)
+    frame = frame_of(sample, columns, change_everywhere, rated)
+    not_random = why_not_random(look, change_everywhere, frame, rated)
+    if not_random:
+        frame = rated
+    complete = complete & frame
+    change = change_everywhere.on(frame)
+    if not complete.any():
         return None
 
-    reason = SEPARATE if all_separate else why_provisional(look, change.rated)
+    reason: str | None = reasons.SEPARATE
+    if not all_separate:
+        reason = (
+            reasons.why_provisional(scores.evidence, look, change.rated)
+            or not_random
+            or _why_losses_decide(sample, judge, columns, change_everywhere, frame, look.alpha)
+        )
     shrinks = None
     if not reason and change.human is not None:
-        shrinks = change.human.p_below() < look.alpha / 2
+        shrinks = _shrinks(change.human, look.alpha)
     human_distribution = None
     if not gaps_separate:
         counted = rated & complete
         human_distribution = _distribution(before.by_people[counted], after.by_people[counted])
-    gap_before = before.gains(rated, complete)
-    gap_after = after.gains(rated, complete)
-    plain_gain = plain.gains(rated, complete)
-    search_gain = search.gains(rated, complete)
+    gap_before = before.gains(change_everywhere).on(frame)
+    gap_after = after.gains(change_everywhere).on(frame)
+    plain_gain = plain.gains(change_everywhere).on(frame)
+    search_gain = search.gains(change_everywhere).on(frame)
     entry = models.Boundary(
         judge=judge,
         systems=list(boundary),
@@ -242,7 +294,7 @@ def _measure(
         human_distribution=human_distribution,
     )
     # Epsilon is in points, so the rest needs a judge with a fixed scale.
-    if judge and scores.judges[judge]:
+    if judge and judge in scores.scaled_judges and change.judge:
         assert before.by_judge is not None and after.by_judge is not None
         epsilon = scores.evidence.epsilon
         _add_shares(entry, before.by_judge[complete], after.by_judge[complete], epsilon)

@@ -1,14 +1,15 @@
 """Where a gain or its inflation comes from. Nothing here is corrected for multiplicity."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from annotate_app.report import models
+from annotate_app.report.findings.comparison import Comparison
 from annotate_app.report.findings.gains import Gains, differences
-from annotate_app.report.findings.paired_scores import Sample
-from annotate_app.report.findings.scores import Scores
+from annotate_app.report.findings.scores import Scores, ints
 
 MIN_GROUP = 10  # prompts in a group, and rated prompts before people's side is given
 MAX_VALUES = 50  # a tag with more is an identifier
@@ -19,8 +20,9 @@ Groups = dict[tuple[str, str], NDArray[np.bool_]]  # by tag and value, which pro
 def tag_groups(scores: Scores) -> Groups:
     """Group the prompts by each value of each tag. Groups that are small or hold all are left out."""
     members: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for index, prompt in enumerate(scores.prompts):
-        for tag, values in scores.evidence.tags.get(prompt, {}).items():
+    scored = np.unique(ints(scores.images, "prompt"))
+    for index in scored:
+        for tag, values in scores.evidence.tags.get(scores.prompts[index], {}).items():
             for value in set(values):
                 members[tag][value].append(index)
     all_prompts = np.arange(len(scores.prompts))
@@ -29,7 +31,7 @@ def tag_groups(scores: Scores) -> Groups:
         if len(by_value) > MAX_VALUES:
             continue
         for value, prompts in sorted(by_value.items()):
-            if MIN_GROUP <= len(prompts) < len(all_prompts):
+            if MIN_GROUP <= len(prompts) < len(scored):
                 groups[tag, value] = np.isin(all_prompts, prompts)
     return groups
 
@@ -44,23 +46,24 @@ def _shown_gains(gains: Gains, alpha: float, with_people: bool) -> models.Gains:
 
 
 def breakdown(
-    sample: Sample,
-    judge: str | None,
-    columns: tuple[int, int],
-    groups: Groups,
-    alpha: float,
-    with_people: bool,
+    comparison: Comparison, groups: Groups, alpha: float, scaled: bool
 ) -> models.Breakdown:
     """Compute a contrast's gains on each component and on each group of prompts.
 
-    `columns` are the positions of the earlier and the later system.
+    `scaled` says whether the judge's scores are in the same units as people's.
     """
-    scaled = judge in sample.scores.scaled_judges
+    with_people = not comparison.separate
+    everywhere = replace(comparison.everywhere, scaled=scaled)
     by_component = []
-    for name in sample.scores.components:
-        x, paired = differences(sample.component(name), judge, *columns)
-        gains = Gains.of(x, paired.y, scaled)
-        if gains.prompts:
+    for name in comparison.sample.scores.components:
+        panel = comparison.sample.component(name)
+        gains = differences(panel, comparison.judge, comparison.columns, scaled)
+        applies = comparison.frame
+        if gains.x is not None and everywhere.x is not None:
+            # A prompt that the judge scored, but not on this component, does not have it.
+            applies = applies & (~np.isnan(gains.x) | np.isnan(everywhere.x))
+        gains = gains.on(applies)
+        if gains.judge or (gains.x is None and gains.rated):
             shown = _shown_gains(gains, alpha, with_people)
             by_component.append(
                 models.ComponentGains(
@@ -73,9 +76,8 @@ def breakdown(
                 )
             )
     by_tag = []
-    x, paired = differences(sample.overall, judge, *columns)
     for (tag, value), members in groups.items():
-        gains = Gains.of(x, paired.y, scaled, members)
+        gains = everywhere.on(comparison.frame & members)
         if gains.prompts >= MIN_GROUP:
             shown = _shown_gains(gains, alpha, with_people)
             by_tag.append(

@@ -1,63 +1,93 @@
 """One contrast's gains: by the judge, by people, and the difference."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from annotate_app.report import models
 from annotate_app.report.findings.common import estimate
-from annotate_app.report.findings.paired_scores import Paired, Panel
-from annotate_app.stats.estimate import Floats, Mean, plain_mean
-from annotate_app.stats.ppi import MIN_RATED, assisted_mean
+from annotate_app.report.findings.paired_scores import Panel, Sample
+from annotate_app.stats import ppi, rare_differences
+from annotate_app.stats.estimate import Bools, Floats, Mean, plain_mean
+from annotate_app.stats.sample_checks import had_its_chance
 
 
 @dataclass(frozen=True)
 class Gains:
-    """Each counted prompt's difference between two systems, and the gains that follow."""
+    """Each prompt's difference between two systems, and the gains that follow.
 
-    x: Floats | None  # by the judge; None with no judge
+    The gains hold for the prompts in these arrays, so narrow them to the frame with `on` first.
+    """
+
+    x: Floats | None  # by the judge, with NaN where it lacks a score; None with no judge
     y: Floats  # by people; NaN on unrated prompts
     scaled: bool  # whether the two are in the same units
+    step: float  # the least that one answer can move a score
+    # -1 where the judge missed only the earlier image, 1 only the later, and otherwise 0.
+    missed: Floats | None = None
 
-    @classmethod
-    def of(
-        cls, x: Floats | None, y: Floats, scaled: bool, keep: NDArray[np.bool_] | bool = True
-    ) -> "Gains":
-        """Keep the prompts in `keep` that the judge scored, or with no judge that people rated."""
-        if x is None:
-            return cls(None, y[~np.isnan(y) & keep], scaled)
-        counted = ~np.isnan(x) & keep
-        return cls(x[counted], y[counted], scaled)
+    def on(self, prompts: Bools) -> "Gains":
+        """Keep only the prompts that are marked true."""
+        return replace(
+            self,
+            x=None if self.x is None else self.x[prompts],
+            y=self.y[prompts],
+            missed=None if self.missed is None else self.missed[prompts],
+        )
 
     @property
     def prompts(self) -> int:
-        """Return the number of counted prompts."""
-        return len(self.y)
+        """Return the number of prompts that the gains hold for. With no judge, the rated ones."""
+        return self.rated if self.x is None else len(self.y)
 
     @cached_property
     def rated(self) -> int:
-        """Return how many of the counted prompts people rated."""
+        """Return how many of the prompts people rated."""
         return int((~np.isnan(self.y)).sum())
 
     @cached_property
+    def padding(self) -> float:
+        """Return what widens people's intervals, if their scores rarely differ."""
+        return rare_differences.padding(self.x if self.scaled else None, self.y, self.step)
+
+    @cached_property
+    def predictors(self) -> list[Floats]:
+        """Return what is known on every prompt and helps to estimate people's gain.
+
+        That is the judge's difference, and which side it missed. A prompt that it missed on both
+        sides gets its mean difference, and so says nothing either way.
+        """
+        if self.x is None or self.judge is None:
+            return []
+        filled = np.where(np.isnan(self.x), self.judge.value, self.x)
+        if self.missed is None:
+            return [filled]
+        return [np.where(self.missed == 0, filled, 0), self.missed]
+
+    @cached_property
     def judge(self) -> Mean | None:
-        """Return the judge's gain."""
+        """Return the judge's gain, over the prompts that it scored for both systems."""
         return None if self.x is None else plain_mean(self.x)
 
     @cached_property
+    def unassisted(self) -> Mean | None:
+        """Return people's gain on the rated prompts, with no help from the judge."""
+        return plain_mean(self.y, self.padding)
+
+    @cached_property
     def human(self) -> Mean | None:
-        """Return people's gain, made more precise by the judge's scores if there is a judge."""
-        return plain_mean(self.y) if self.x is None else assisted_mean(self.x, self.y)
+        """Return people's gain, made more precise by the judge's scores if there are any."""
+        if not self.predictors:
+            return self.unassisted
+        return ppi.assisted_mean(self.predictors, self.y, padding=self.padding)
 
     @cached_property
     def inflation(self) -> Mean | None:
         """Return the judge's gain minus people's, or None where they cannot be compared."""
-        # With too few prompts to assist, the two gains rest on different prompts.
-        if self.x is None or not self.scaled or self.rated < min(MIN_RATED, len(self.x)):
+        if self.x is None or not self.scaled:
             return None
-        return assisted_mean(self.x, self.x - self.y)
+        return ppi.inflation(self.x, self.predictors, self.y, self.padding)
 
     def to_model(self, alpha: float) -> models.Gains:
         """Return the three gains as the report's model, with intervals at `alpha`."""
@@ -70,12 +100,32 @@ class Gains:
         )
 
 
-def differences(
-    panel: Panel, judge: str | None, earlier: int, later: int
-) -> tuple[Floats | None, Paired]:
-    """Return the judge's difference on each prompt, and people's scores where it has one."""
-    paired = panel.paired(earlier, later)
+def differences(panel: Panel, judge: str | None, columns: tuple[int, int], scaled: bool) -> Gains:
+    """Return the later system's scores minus the earlier's, on every prompt of the study."""
+    y = panel.paired(*columns).y
     if judge is None:
-        return None, paired
-    x = panel.judge(judge)[:, later] - panel.judge(judge)[:, earlier]
-    return x, paired.on(~np.isnan(x))
+        return Gains(None, y, scaled, panel.step)
+    earlier, later = panel.judge(judge)[:, columns].T
+    missed = np.isnan(later).astype(float) - np.isnan(earlier)
+    return Gains(later - earlier, y, scaled, panel.step, missed)
+
+
+def frame_of(sample: Sample, columns: tuple[int, ...], gains: Gains, sampled: Bools) -> Bools:
+    """Return the frame: the prompts of which the `sampled` ones are a random sample.
+
+    A plan records it. For ratings made elsewhere, it is taken to be the prompts that were sampled
+    or that the judge scored. A prompt that the judge scored on one side only may have no second
+    image, so those count only if the sample holds its share of them.
+    """
+    if sample.drawable is not None:
+        planned: Bools = sample.drawable[:, columns].all(axis=1) | sampled
+        return planned
+    if gains.x is None:
+        return sampled
+    judged = ~np.isnan(gains.x)
+    frame = judged | sampled
+    if gains.missed is not None:
+        for one_sided in (gains.missed < 0, gains.missed > 0):
+            if had_its_chance(one_sided, judged, sampled):
+                frame |= one_sided
+    return frame

@@ -144,10 +144,16 @@ def judges(scores: Scores, warnings: Warnings) -> dict[str, models.Judge]:
             ],
             by_system=_by_system(scores, judge),
             by_component=_by_component(scores, name),
-            calibration=_calibration(scores, judge, human, has_scale),
+            calibration=_calibration(scores, judge, human, name in scores.scaled_judges),
             against_others=_against_others(also_judged, judge, scores.evidence.seed),
-            alt_test=_alt_test(also_judged, judge) if has_scale else None,
+            alt_test=_alt_test(also_judged, judge) if name in scores.scaled_judges else None,
         )
+        if pooled.spearman and pooled.spearman.high is not None and pooled.spearman.high < 0:
+            warnings.add(
+                "A judge correlates negatively with people. If lower is better for it, give its "
+                "scale with the worst score first, as --judge-scale HIGH LOW.",
+                f"judge {name}",
+            )
         if not rated.empty and pooled.spearman is None:
             warnings.add(
                 "A correlation with people needs three images that both scored, and scores "

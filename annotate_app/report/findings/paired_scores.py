@@ -6,11 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from annotate_app.evidence import Look
+from annotate_app.records import ImageKey
+from annotate_app.report.findings.answer_step import answer_step
 from annotate_app.report.findings.scores import Scores, floats, group_ids, ints
-from annotate_app.stats.estimate import Floats, Ints, group_moments, noise_of_means
+from annotate_app.stats.estimate import (
+    Bools,
+    Floats,
+    Ints,
+    group_moments,
+    noise_of_means,
+    plain_mean,
+)
 from annotate_app.stats.looks import lottery
 from annotate_app.stats.rater_effects import Imbalance, imbalance
 
@@ -38,7 +46,7 @@ class Paired:
         count, _, squares = group_moments(self.prompt, self.later - self.earlier, self.prompts)
         return noise_of_means(count, squares)
 
-    def on(self, prompts: NDArray[np.bool_]) -> "Paired":
+    def on(self, prompts: Bools) -> "Paired":
         """Keep only the entries of the prompts that are marked true."""
         keep = prompts[self.prompt]
         return Paired(
@@ -63,7 +71,8 @@ class HumanScores(NamedTuple):
 class Panel:
     """The overall score or one component, by people and by each judge, in one look."""
 
-    def __init__(self, sample: "Sample", measure: Floats) -> None:
+    def __init__(self, sample: "Sample", measure: Floats, step: float) -> None:
+        self.step = step  # the least that one answer can move this score
         self._sample = sample
         self._measure = measure
         systems = len(sample.scores.systems)
@@ -82,7 +91,7 @@ class Panel:
             self._judges[name] = scores.matrix(per_image)
         return self._judges[name]
 
-    def _latest(self, keep: NDArray[np.bool_], columns: list[int]) -> tuple[Ints, Ints, Floats]:
+    def _latest(self, keep: Bools, columns: list[int]) -> tuple[Ints, Ints, Floats]:
         """Return the prompt, the rater and the scores of each line in `keep`.
 
         Where a rater met a prompt in several blocks, those lines become one, with the latest
@@ -123,21 +132,62 @@ class Panel:
         return HumanScores(count.reshape(shape), mean.reshape(shape), squares.reshape(shape))
 
 
+def _in_look(ratings: pd.DataFrame, look: Look) -> pd.DataFrame:
+    """Keep the ratings that a look may use. Before a plan's first look, imported ones count too."""
+    ratings = ratings[~ratings["partial"]]
+    if look.blocks is None:
+        return ratings
+    planned = ratings["block"].isin(look.blocks) & ~ratings["imported"]
+    return ratings[planned | (ratings["imported"] & (look.number == 0))]
+
+
+def _like_the_rated_samples(judged: pd.DataFrame, rated: pd.DataFrame) -> Bools:
+    """Mark the judge's ratings that can stand for the samples that people rated.
+
+    Where people rated only some samples of a system, say the first, the others stand in for those
+    unless the judge scores them clearly higher or lower.
+    """
+    name = ["column", "sample"]
+    was_rated = pd.MultiIndex.from_frame(judged[name]).isin(pd.MultiIndex.from_frame(rated[name]))
+    usable = np.ones(len(judged), dtype=bool)
+    for column in np.unique(ints(judged, "column")[~was_rated]):
+        of_system = ints(judged, "column") == column
+        rated_samples = judged[of_system & was_rated].groupby("prompt")["overall"].mean()
+        other_samples = judged[of_system & ~was_rated].groupby("prompt")["overall"].mean()
+        gap = plain_mean((other_samples - rated_samples).to_numpy(dtype=float))
+        if gap and not gap.interval(0.01).covers(0):
+            usable[of_system & ~was_rated] = False
+    return usable
+
+
 class Sample:
     """The ratings that a look uses, and the judges' scores that they are compared with.
 
     A line is one rater's work on one prompt in one block. `lines` lists them, and `line` gives
     the line of each rating in `people`.
+
+    Attributes:
+        answered: The look's ratings that are not flagged.
+        people: Those of them that have an overall score.
+        flagged: The look's flagged ratings.
+        drawable: Which prompts and systems are in the plan's frame. None where no plan drew the
+            ratings.
+        has_image: Which prompts and systems are known to have an image.
     """
 
     def __init__(self, scores: Scores, look: Look) -> None:
         self.scores = scores
-        self._outside = look.outside
-        people = scores.ratings[scores.ratings["human"] & ~scores.ratings["partial"]]
-        if look.blocks is not None:
-            planned = people["block"].isin(look.blocks) & ~people["imported"]
-            people = people[planned | (people["imported"] & (look.number == 0))]
-        self.people = people[people["overall"].notna()]
+        self.answered = _in_look(scores.ratings[scores.ratings["human"]], look)
+        self.people = self.answered[self.answered["overall"].notna()]
+        self.flagged = _in_look(scores.flagged, look)
+        # Imported ratings were not drawn from the plan's frame.
+        self._frame = None if self.answered["imported"].any() else look.frame
+        self.drawable: Bools | None = None
+        self.has_image = scores.has_file
+        if self._frame is None:
+            self.has_image = scores.has_file | scores.has_any_score
+        else:
+            self.drawable = scores.marked((image.prompt, image.system) for image in self._frame)
         self.line = group_ids(self.people, "prompt", "who", "block")
         lines = self.people.drop_duplicates(["prompt", "who", "block"])
         self.lines = lines[["prompt", "who"]].assign(in_block=lines["block"] != "")
@@ -158,19 +208,35 @@ class Sample:
         cells = pd.MultiIndex.from_frame(judged[cell])
         in_rated = cells.isin(pd.MultiIndex.from_frame(rated[cell]))
         in_unnamed = cells.isin(pd.MultiIndex.from_frame(unnamed[cell]))
-        others = judged[~in_rated & ~in_unnamed]
+        others = judged[~in_rated & ~in_unnamed & _like_the_rated_samples(judged, rated)]
         keys = zip(others["prompt_id"], others["system"], others["sample"], strict=True)
         tickets = [lottery(self.scores.evidence.seed, *key).hex() for key in keys]
         drawn = others.assign(ticket=tickets).sort_values("ticket").drop_duplicates(cell)
         # Ratings that name no sample stand beside the mean of all of them.
         return pd.concat([judged[judged["image"].isin(rated["image"]) | in_unnamed], drawn])
 
+    def _in_frame(self, judged: pd.DataFrame, frame: frozenset[ImageKey]) -> pd.DataFrame:
+        """Keep the judge's scores of the images that the plan drew.
+
+        Where it has none, a score that names no sample stands for the drawn image.
+        """
+        assert self.drawable is not None
+        keys = zip(judged["prompt_id"], judged["system"], judged["sample"], strict=True)
+        drawn = np.array([key in frame for key in keys], dtype=bool)
+        cells = ints(judged, "prompt"), ints(judged, "column")
+        lacking = self.drawable.copy()
+        lacking[cells[0][drawn], cells[1][drawn]] = False
+        stands_in: Bools = lacking[cells] & (judged["sample"] == "").to_numpy()
+        keep: Bools = drawn | stands_in
+        return judged[keep]
+
     def judged(self, name: str) -> pd.DataFrame:
         """Return the ratings of a judge that this look uses."""
         if name not in self._judged:
             judged = self.scores.by_judge(name)
-            judged = judged[~judged["prompt_id"].isin(self._outside)]
-            if self._matches_samples and (judged["sample"] != "").any():
+            if self._frame is not None:
+                judged = self._in_frame(judged, self._frame)
+            elif self._matches_samples and (judged["sample"] != "").any():
                 judged = self._same_samples(judged)
             self._judged[name] = judged
         return self._judged[name]
@@ -178,12 +244,24 @@ class Sample:
     @cached_property
     def overall(self) -> Panel:
         """Return the panel of the overall score."""
-        return Panel(self, floats(self.scores.ratings, "overall"))
+        return Panel(self, floats(self.scores.ratings, "overall"), answer_step(self.scores))
+
+    @cached_property
+    def without_unsure_rows(self) -> Panel | None:
+        """Return the panel of the overall score without "can't tell" rows, if there are any."""
+        measure = self.scores.without_unsure_rows
+        return None if measure is None else Panel(self, measure, self.overall.step)
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """Return the rows of the ratings in `answered`."""
+        return self.scores.rows[self.scores.rows["rating"].isin(self.answered["rating"])]
 
     def component(self, name: str) -> Panel:
         """Return the panel of one component."""
         if name not in self._panels:
-            self._panels[name] = Panel(self, self.scores.components[name])
+            step = answer_step(self.scores, name)
+            self._panels[name] = Panel(self, self.scores.components[name], step)
         return self._panels[name]
 
 
@@ -196,7 +274,7 @@ class Samples:
 
     def at(self, look: Look) -> Sample:
         """Return the sample of a look."""
-        key = (look.blocks, look.number, look.outside)
+        key = (look.blocks, look.number, look.frame)
         if key not in self._made:
             self._made[key] = Sample(self._scores, look)
         return self._made[key]

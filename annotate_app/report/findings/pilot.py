@@ -61,16 +61,19 @@ def pilot(evidence: Evidence, contrasts: Sequence[Pair]) -> Pilot:
     """
     scores = Scores(evidence)
     judge = next(iter(scores.scaled_judges), None)
-    panel = Sample(scores, Look()).overall
+    sample = Sample(scores, Look())
     all_gains = []
     for pair in contrasts:
         earlier = scores.systems.index(pair.earlier)
         later = scores.systems.index(pair.later)
-        x, paired = differences(panel, judge, earlier, later)
-        all_gains.append(Gains.of(x, paired.y, scaled=True))
+        all_gains.append(differences(sample.overall, judge, (earlier, later), scaled=True))
     piloted = [gains for gains in all_gains if _is_usable(gains.y)]
     if piloted:
-        inflations = [(gains, gains.x - gains.y) for gains in piloted if gains.x is not None]
+        inflations = [
+            (gains, gains.x - gains.y)
+            for gains in piloted
+            if gains.x is not None and (~np.isnan(gains.x - gains.y)).sum() >= MIN_PILOT
+        ]
         return Pilot(
             gain=_mean_spread([(gains, gains.y) for gains in piloted]),
             inflation=_mean_spread(inflations) if inflations else None,

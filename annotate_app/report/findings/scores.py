@@ -1,5 +1,6 @@
 """From answered rows to one overall score per rating, on 0-100."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,8 @@ from numpy.typing import NDArray
 from annotate_app.evidence import Evidence
 from annotate_app.protocol import OVERALL
 from annotate_app.records import CANT_TELL, NOT_APPLICABLE, NOT_SCORED, SCORED
-from annotate_app.stats.estimate import Floats, Ints, group_moments, ratio
+from annotate_app.report.findings.assumed_scales import doubted_scales
+from annotate_app.stats.estimate import Bools, Floats, Ints, group_moments, ratio
 
 MAX_COMPONENTS = 20  # broken down, when no protocol names them
 
@@ -44,11 +46,10 @@ class Scores:
         self.protocol = evidence.protocol
         self.systems = list(evidence.systems)
         rows = evidence.rows[evidence.rows["flag"] == ""].reset_index(drop=True)
-        prompt, prompts = pd.factorize(rows["prompt_id"], sort=True)
-        self.prompts: list[str] = list(prompts)
-        rows = rows.assign(
-            prompt=prompt,
-            column=pd.Index(self.systems).get_indexer(pd.Index(rows["system"])),
+        # A prompt with files and no score may still be in a plan's frame.
+        with_files = {prompt for prompt, _ in evidence.files}
+        self.prompts: list[str] = sorted(with_files.union(evidence.rows["prompt_id"].unique()))
+        rows = self._numbered(rows).assign(
             human=rows["kind"] == "human",
             copy=rows["same_as"] != "",
             points=self._points(rows),
@@ -64,7 +65,48 @@ class Scores:
         self.judges: dict[str, bool] = dict(
             zip(judged["rater"], judged["scale_low"].notna(), strict=True)
         )
-        self.scaled_judges = [name for name, has_scale in self.judges.items() if has_scale]
+        self.doubted_scales = doubted_scales(evidence)
+        # The judges whose points can be set against people's.
+        self.scaled_judges = [
+            name
+            for name, has_scale in self.judges.items()
+            if has_scale and not self.doubted_scales.keys() & {name, None}
+        ]
+
+    def _numbered(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Add the numbers of each line's `prompt_id` and `system`, as `prompt` and `column`."""
+        return table.assign(
+            prompt=pd.Index(self.prompts).get_indexer(pd.Index(table["prompt_id"])),
+            column=pd.Index(self.systems).get_indexer(pd.Index(table["system"])),
+        )
+
+    def marked(self, cells: Iterable[tuple[str, str]]) -> Bools:
+        """Return a matrix of prompt by system that is true at the named prompts and systems."""
+        table = self._numbered(pd.DataFrame(list(cells), columns=["prompt_id", "system"]))
+        table = table[(table["prompt"] >= 0) & (table["column"] >= 0)]
+        matrix = np.zeros((len(self.prompts), len(self.systems)), dtype=bool)
+        matrix[ints(table, "prompt"), ints(table, "column")] = True
+        return matrix
+
+    @cached_property
+    def has_file(self) -> Bools:
+        """Return which prompts and systems have an image file, as a matrix."""
+        return self.marked(self.evidence.files)
+
+    @cached_property
+    def has_any_score(self) -> Bools:
+        """Return which prompts and systems a judge or a rater has answered for, as a matrix."""
+        cells = self.evidence.rows[["prompt_id", "system"]].drop_duplicates()
+        return self.marked(cells.itertuples(index=False, name=None))
+
+    @cached_property
+    def flagged(self) -> pd.DataFrame:
+        """Return a line for each rating that was flagged. Those are in no other table here."""
+        rows = self.evidence.rows
+        ratings = rows[rows["flag"] != ""].drop_duplicates(
+            ["prompt_id", "system", "sample", "rater", "block"]
+        )
+        return self._numbered(ratings)
 
     def _points(self, rows: pd.DataFrame) -> "pd.Series[float]":
         """Map each row's score to 0-100. A judge with no fixed scale keeps its own units."""

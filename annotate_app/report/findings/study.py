@@ -1,7 +1,9 @@
 """Findings about the study as a whole: its size, its plan, and warnings about its data."""
 
+from collections.abc import Sequence
+
 from annotate_app.errors import count, listing
-from annotate_app.evidence import Evidence, PlanFacts
+from annotate_app.evidence import Change, Evidence, PlanFacts
 from annotate_app.records import CANT_TELL
 from annotate_app.report import models
 from annotate_app.report.findings.common import Warnings
@@ -24,6 +26,9 @@ def describe_study(scores: Scores) -> models.Study:
     human_scale = None
     if not human_rows.empty:
         human_scale = [human_rows["scale_low"].min(), human_rows["scale_high"].max()]
+    weights = None
+    if protocol:
+        weights = {name: component.weight for name, component in protocol.components.items()}
     return models.Study(
         title=evidence.title,
         protocol=protocol.name if protocol else None,
@@ -31,8 +36,9 @@ def describe_study(scores: Scores) -> models.Study:
         components={
             name: protocol.label_of(name) if protocol else name for name in scores.components
         },
+        weights=weights,
         human_scale=human_scale,
-        prompts=len(scores.prompts),
+        prompts=scores.rows["prompt"].nunique(),
         prompts_rated=ratings["prompt"].nunique(),
         images_rated=ratings["image"].nunique(),
         ratings=len(ratings),
@@ -46,8 +52,11 @@ def describe_study(scores: Scores) -> models.Study:
     )
 
 
-def describe_plan(plan: PlanFacts) -> models.Plan:
-    """Convert the facts of a plan to the report's model."""
+def describe_plan(plan: PlanFacts, changes: Sequence[Change]) -> models.Plan:
+    """Convert the facts of a plan to the report's model, with the changes since a look."""
+    history = [models.PlanEvent(event=step.kind, prompts=step.prompts) for step in plan.history]
+    for change in changes:
+        history.append(models.PlanEvent(event=change.kind, prompts=plan.prompts, what=change.what))
     return models.Plan(
         prompts=plan.prompts,
         prompts_complete=plan.prompts_complete,
@@ -56,7 +65,7 @@ def describe_plan(plan: PlanFacts) -> models.Plan:
         references="pooled" if plan.pooled_references else "benchmark",
         closed=plan.closed,
         losses=dict(plan.losses),
-        history=[models.PlanEvent(event=step.kind, prompts=step.prompts) for step in plan.history],
+        history=history,
     )
 
 
@@ -112,11 +121,14 @@ def _warn_about_ratings(scores: Scores, warnings: Warnings) -> None:
 
 def _warn_about_scales(scores: Scores, warnings: Warnings) -> None:
     """Warn where every score lies at the bottom of its scale, which suggests a wrong scale."""
+    for doubt in scores.doubted_scales.values():
+        warnings.add(doubt)
     rows = scores.rows
     judge_names = rows["rater"].where(~rows["human"], "")  # all raters together are ""
     for judge, scored in rows[rows["score"].notna()].groupby(judge_names):
-        low = scored["scale_low"].min()
-        high = scored["scale_high"].max()
+        if (judge or None) in scores.doubted_scales:
+            continue
+        low, high = sorted([scored["scale_low"].min(), scored["scale_high"].max()])
         highest_score = scored["score"].max()
         bottom_ends = low + 1 if high - low < 50 else low + 10
         if len(scored) >= _MIN_TO_DOUBT_SCALE and highest_score <= bottom_ends < high - 1:

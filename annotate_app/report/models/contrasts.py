@@ -13,7 +13,7 @@ class Gains(Model):
     """A contrast's gains on some of its prompts or rows, in points out of 100."""
 
     prompts: int
-    """The number of prompts with a score for both systems."""
+    """The number of prompts that these gains hold for."""
     rated: int
     """How many of them people rated for both systems."""
     judge_gain: Estimate | None
@@ -61,6 +61,36 @@ class LookStage(Model):
     """Whether the owner took the look early, by closing the plan."""
 
 
+class Losses(Model):
+    """The prompts on which one system of a contrast lost something, counted by cause."""
+
+    no_image: int
+    """It has no image."""
+    no_judge_score: int
+    """The judge gave its image no score."""
+    flagged: int
+    """A rater flagged its image as broken or unsafe."""
+    cant_tell: int
+    """A rater could not tell on a row."""
+    not_applicable: int
+    """A rater answered "not applicable" on a row that should have had a score."""
+    not_rated: int
+    """Its image, or a row of it, has no rating, though the other system's has."""
+
+    def describe(self, *, human_only: bool = False) -> str:
+        """Put the losses into words, as in "20 flagged, 3 with no judge score"."""
+        counts = {
+            "flagged": self.flagged,
+            'with "can\'t tell"': self.cant_tell,
+            'with "not applicable"': self.not_applicable,
+            "not fully rated": self.not_rated,
+            "with no image": self.no_image,
+        }
+        if not human_only:
+            counts["with no judge score"] = self.no_judge_score
+        return ", ".join(f"{number:,} {cause}" for cause, number in counts.items() if number)
+
+
 class OtherRaters(Model):
     """A contrast's estimates, with intervals that also cover other raters like these."""
 
@@ -89,23 +119,33 @@ class Contrast(Model):
     confidence: float
     """The level of this contrast's intervals, such as 0.95."""
     prompts: int
-    """The number of prompts that the judge scored for both systems; with no judge, people."""
+    """The number of prompts in the frame, which the gains hold for. With no judge, those rated."""
     rated: int
     """How many of them people rated for both systems."""
     judge_gain: Estimate | None
-    """The gain by the judge, which is what the benchmark would report."""
+    """The gain by the judge, over the images of the frame that it scored."""
+    judge_gain_all_scores: Estimate | None
+    """Its gain over every prompt and sample that it scored. Null where that is the same."""
     human_gain: Estimate | None
     """The gain that people would find on all prompts, estimated with the judge's help."""
+    human_gain_worst_case: Estimate | None
+    """The same with each lost human score as the lowest. Null if none was lost."""
     inflation: Estimate | None
     """The judge's gain minus people's."""
     lost: int
     """The number of prompts that were scored for only one of the two systems."""
+    losses: dict[str, Losses]
+    """What each of the two systems lost, by the system's name."""
+    losses_lopsided: bool
+    """Whether lost human scores fall on one system more than chance explains."""
     favouritism: Estimate | None
     """The part of the judge's gain that a steeper scale would not explain."""
     direction: Direction | None
     """1 for a clear gain by the judge, -1 for a clear loss, and 0 for neither."""
     verdict: Verdict | None
     """The verdict. Where it is null, `reason` says why."""
+    understated: bool | None
+    """Whether people's gain, or loss, clearly exceeds the judge's. Null with no verdict."""
     reason: str | None
     """Why there is no verdict."""
     provisional: bool
@@ -114,6 +154,8 @@ class Contrast(Model):
     """Where the plan stands."""
     exploratory: str | None
     """Why the verdict is exploratory, if it is."""
+    scores_rarely_differ: bool
+    """Whether people's intervals were widened, because few rated prompts show a difference."""
     r: float | None
     """The correlation between the judge's and people's differences, prompt by prompt."""
     human_gain_unassisted: Estimate | None

@@ -37,6 +37,8 @@ class Findings(Model):
     """What was rated, and the settings of the analysis."""
     plan: Plan | None
     """The plan for rating. Null if there is none."""
+    changes: list[str]
+    """What changed in the study after its first look, or after ratings were seen ahead of one."""
     systems: list[System]
     """Each system and its scores."""
     agreement: Agreement

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from annotate_app.evidence import PlanEventKind
+from annotate_app.evidence import ChangeKind, PlanEventKind
 from annotate_app.report.models.base import Model
 
 
@@ -19,6 +19,8 @@ class Study(Model):
     """The name of the overall score."""
     components: dict[str, str]
     """The label of each component of the overall score, by the component's name."""
+    weights: dict[str, float] | None
+    """The weight of each of the protocol's components. Null with no protocol."""
     human_scale: list[float] | None = Field(min_length=2, max_length=2)
     """The lowest and highest point of the raters' scale. Null if nobody has rated."""
     prompts: int
@@ -57,10 +59,12 @@ class PlannedLook(Model):
 class PlanEvent(Model):
     """One step in the history of the study's plans."""
 
-    event: PlanEventKind
-    """What the owner did."""
+    event: PlanEventKind | ChangeKind
+    """What happened."""
     prompts: int
     """The number of prompts in the plan at that step."""
+    what: str | None = None
+    """A change after a look, in words. The key is present only for those."""
 
 
 class Plan(Model):
@@ -81,4 +85,4 @@ class Plan(Model):
     losses: dict[str, str]
     """Why a planned prompt could not be fully rated, by the prompt's id."""
     history: list[PlanEvent]
-    """Each time that a plan was made or changed, oldest first."""
+    """Each time that a plan was made or changed, and then the changes after a look."""

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from sqlalchemy import delete, exists, select
 
-from annotate_app.db.models import Judge, JudgeFailure, JudgeScore
+from annotate_app.db.models import Event, Judge, JudgeFailure, JudgeScore
+from annotate_app.errors import count
 from annotate_app.formats.score_checks import check_range, distinct, shown
 from annotate_app.records import FailureRecord, Range
 from annotate_app.study.importing.context import Context
@@ -104,6 +105,9 @@ def _import_one_judge(context: Context, name: str, matched: list[Matched], rows:
             }
         )
     context.insert(JudgeScore, new_scores)
+    if changed:
+        what = f"the scores of judge {name} were replaced on {count(len(changed), 'image')}"
+        context.session.add(Event(kind="judge_changed", details={"judge": name, "what": what}))
     unchanged = {image_id for image_id, _ in incoming} - added - changed
     context.summary.changed["judge results"] += len(changed)
     context.summary.added["judge results"] += len(added - changed)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import exists, select, update
+from sqlalchemy import update
 from sqlalchemy.orm import Session
 
 from annotate_app.db.models import Event, Place, Plan
@@ -10,11 +10,9 @@ from annotate_app.errors import AnnotateError, count
 from annotate_app.stats.looks import LOOK_ALPHAS, look_sizes
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.plan_settings import Design, PlannedLook, Wave, current_plan, design_of
-from annotate_app.study.plans import create, progress, sampling
+from annotate_app.study.plans import create, looks, progress, sampling
 from annotate_app.study.plans.create import PlanRequest, PlanSummary
 from annotate_app.study.plans.progress import SlotProgress
-
-_SAW_PROVISIONAL = "saw_provisional"  # a kind of event
 
 
 def _require_plan(session: Session, task: str, flag: str) -> Plan:
@@ -154,44 +152,36 @@ def extend_plan(study: StudyFolder, request: PlanRequest) -> PlanSummary:
             new_total = 2 * old_total
 
         summary = PlanSummary(request.task, design)
+        has_peeked = looks.has_peeked(session, plan)
         for index, wave in enumerate(design.waves):
             size = create.draw(study, session, plan, summary, index, new_total)
             if not wave.looks:  # a new wave
                 number_of_looks = min(len(design.waves[0].looks), max(LOOK_ALPHAS))
                 wave.looks = create.spread_looks(size, number_of_looks)
             elif size > wave.prompts:
-                _move_looks(wave, size, progress.looks_reached(wave, slots_by_wave[index]))
+                reached = progress.looks_reached(wave, slots_by_wave[index])
+                saw_results = wave.looks_taken or (index in begun_waves and has_peeked)
+                if saw_results and len(reached) < len(wave.looks):
+                    why = "the plan was extended after some of its results were seen"
+                    wave.mark_exploratory(why, from_look=len(reached) + 1)
+                _move_looks(wave, size, reached)
         if design == design_of(plan) and not was_closed:
-            raise AnnotateError(
+            nothing_to_add = (
                 f"Nothing to add: the plan has {count(old_total, 'prompt')} of the "
                 f"{summary.available:,} that can be rated. "
                 "With --extend, --prompts is the new total."
             )
+            if not request.dry_run:  # a dry run still sizes the plan as it stands
+                raise AnnotateError(nothing_to_add)
+            summary.notes.append(nothing_to_add)
         return create.finish(session, plan, summary, request, "extended")
-
-
-def _saw_provisional(session: Session, plan: Plan) -> bool:
-    """Say whether the owner has seen this plan's gains ahead of a look."""
-    seen = exists().where(Event.plan_id == plan.id, Event.kind == _SAW_PROVISIONAL)
-    return bool(session.scalar(select(seen)))
-
-
-def note_provisional_seen(study: StudyFolder) -> None:
-    """Record that the owner saw people's gains ahead of a look.
-
-    Closing the plan early after that makes its verdicts exploratory.
-    """
-    with study.db.write() as session:
-        plan = current_plan(session)
-        if plan and plan.status == "active" and not _saw_provisional(session, plan):
-            session.add(Event(kind=_SAW_PROVISIONAL, plan_id=plan.id))
 
 
 def closing_would_be_exploratory(study: StudyFolder) -> bool:
     """Say whether closing the scoring plan now would make its verdicts exploratory."""
     with study.db.read() as session:
         plan = current_plan(session)
-        if not (plan and plan.status == "active" and _saw_provisional(session, plan)):
+        if not (plan and plan.status == "active" and looks.has_peeked(session, plan)):
             return False
         waves = progress.slot_progress(session, plan)
     return not all(slot.settled for slot in progress.all_slots(waves))
@@ -205,7 +195,7 @@ def close_plan(study: StudyFolder, task: str = "score") -> Design:
             raise AnnotateError("The plan is already closed. Reopen it with --extend.")
         design = design_of(plan)
         slots_by_wave = progress.slot_progress(session, plan)
-        if _saw_provisional(session, plan):
+        if looks.has_peeked(session, plan):
             for index, wave in enumerate(design.waves):
                 if not all(slot.settled for slot in slots_by_wave[index]):
                     wave.mark_exploratory("the plan was closed after provisional figures were seen")

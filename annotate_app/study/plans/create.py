@@ -15,7 +15,7 @@ from annotate_app.errors import AnnotateError, count, listing
 from annotate_app.stats.looks import LOOK_ALPHAS, MIN_PROMPTS, look_sizes
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.plan_settings import Design, PlannedLook, Wave, current_plan
-from annotate_app.study.plans import progress, sampling
+from annotate_app.study.plans import frames, progress, sampling
 from annotate_app.study.tasks import TASKS, task_named
 
 DEFAULT_PROMPTS = 200
@@ -133,15 +133,6 @@ def spread_looks(prompts: int, number: int) -> list[PlannedLook]:
     return [PlannedLook(prompts=size, alpha=alpha) for size, alpha in sizes]
 
 
-def _shows_newer_image(pool: Sequence[sampling.Candidate], newest_image: int) -> bool:
-    """Say whether any candidate shows an image that was imported after `newest_image`."""
-    for candidate in pool:
-        for screen in candidate.screens:
-            if screen.image_id and screen.image_id > newest_image:
-                return True
-    return False
-
-
 def draw(
     study: StudyFolder, session: Session, plan: Plan, summary: PlanSummary, index: int, wanted: int
 ) -> int:
@@ -152,7 +143,8 @@ def draw(
     design = summary.design
     wave = design.waves[index]
     taken = set(session.scalars(select(Slot.prompt_id).filter_by(plan_id=plan.id, wave=index)))
-    pool = sampling.candidates(session, study.protocol, TASKS[plan.task], design, wave)
+    frame = frames.image_ids(session, plan, index)
+    pool = sampling.candidates(session, study.protocol, TASKS[plan.task], design, wave, frame)
     if not pool:
         raise AnnotateError(
             f"No prompt of the {design.split} split can be drawn, for lack of "
@@ -162,10 +154,11 @@ def draw(
     missing = max(0, wanted - len(taken))
     drawn = not_taken[:missing]
     if drawn:
-        newest_image = session.scalar(select(func.max(Image.id))) or 0
-        if taken and _shows_newer_image(pool, wave.newest_image):
+        new_images = set(chain.from_iterable(one.image_ids for one in not_taken)) - frame
+        if taken and new_images:
             wave.mark_exploratory("prompts were imported after the sample was begun", from_look=1)
-        wave.newest_image = newest_image
+        frames.add(session, plan, index, new_images)
+        wave.newest_image = session.scalar(select(func.max(Image.id))) or 0
     carried_over = sampling.add_slots(session, plan, index, len(taken), drawn, design.raters)
     summary.carried_over += carried_over
     if carried_over:

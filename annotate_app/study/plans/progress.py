@@ -135,11 +135,13 @@ def slot_progress(session: Session, plan: Plan) -> dict[int, list[SlotProgress]]
 def looks_reached(wave: Wave, slots: list[SlotProgress]) -> list[PlannedLook]:
     """Return the wave's looks that are reached.
 
-    A look at N prompts is reached when each of the first N slots is complete or lost.
+    A look at N prompts is reached when each of the first N slots is complete or lost. Once it is
+    taken, it stays reached.
     """
     unsettled = (index for index, slot in enumerate(slots) if not slot.settled)
     settled_from_start = next(unsettled, len(slots))
-    return [look for look in wave.looks if look.prompts <= settled_from_start]
+    reached = [look for look in wave.looks if look.prompts <= settled_from_start]
+    return wave.looks[: max(len(reached), wave.looks_taken)]
 
 
 def losses(session: Session, plan: Plan, waves: dict[int, list[SlotProgress]]) -> dict[str, str]:

@@ -46,6 +46,7 @@ class Candidate:
 
     prompt_id: int
     language: str
+    image_ids: list[int]  # the one drawn for each system
     screens: list[Screen]
     reference_ids: list[int]
     criterion_ids: list[int]
@@ -120,11 +121,12 @@ def _retrieved_ids(by_system: _ReferencesBySystem) -> dict[str, list[int]]:
 
 
 def _drawn_samples(
-    session: Session, seed: int, systems: Sequence[str]
+    session: Session, seed: int, systems: Sequence[str], frame: set[int]
 ) -> dict[int, dict[str, tuple[int, str]]]:
     """Draw one image for each prompt and system, by a seeded lottery among the system's samples.
 
     Returns the image's id and the hash of its pixels, by prompt and then in the order of `systems`.
+    An image that is in the `frame` already stays drawn, whatever samples have come since.
     """
     query = (
         select(Prompt.id, Prompt.key, System.name, Image.sample, Image.id, File.pixels)
@@ -135,9 +137,13 @@ def _drawn_samples(
         .where(System.name.in_(systems))
     )
 
-    def draw_order(image: Row[int, str, str, str, int, str]) -> tuple[int, bytes]:
-        _, prompt_key, system, sample, _, _ = image
-        return systems.index(system), lottery(seed, prompt_key, system, sample)
+    def draw_order(image: Row[int, str, str, str, int, str]) -> tuple[int, bool, bytes]:
+        _, prompt_key, system, sample, image_id, _ = image
+        return (
+            systems.index(system),
+            image_id not in frame,
+            lottery(seed, prompt_key, system, sample),
+        )
 
     drawn: dict[int, dict[str, tuple[int, str]]] = defaultdict(dict)
     for prompt_id, _, system, _, image_id, pixels in sorted(session.execute(query), key=draw_order):
@@ -146,13 +152,13 @@ def _drawn_samples(
 
 
 def candidates(
-    session: Session, protocol: Protocol, task: Task, design: Design, wave: Wave
+    session: Session, protocol: Protocol, task: Task, design: Design, wave: Wave, frame: set[int]
 ) -> list[Candidate]:
     """Return the split's prompts that can serve the wave, in the order of a seeded lottery.
 
-    Scores play no part in the choice or in the order.
+    Scores play no part in the choice or in the order. `frame` holds the images drawn earlier.
     """
-    images = _drawn_samples(session, design.seed, wave.systems)
+    images = _drawn_samples(session, design.seed, wave.systems, frame)
     references = showable_references(session)
     criteria: dict[int | None, list[Criterion]] = defaultdict(list)  # generic ones under None
     for criterion in session.scalars(select(Criterion).filter_by(status="current")):
@@ -177,6 +183,7 @@ def candidates(
             Candidate(
                 prompt_id=prompt_id,
                 language=languages.of_prompt(text, tags),
+                image_ids=[image_id for image_id, _ in images[prompt_id].values()],
                 screens=screens,
                 reference_ids=[reference.id for reference in shown],
                 criterion_ids=[criterion.id for criterion in asked],

@@ -1,6 +1,5 @@
 """A study's evidence: its scores, and the ratings that each contrast may use today."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
@@ -34,8 +33,9 @@ from annotate_app.evidence import Evidence, Look, LookFacts, PlanEvent, PlanEven
 from annotate_app.records import ImageKey
 from annotate_app.study.decisions import checklist_edits
 from annotate_app.study.folder import StudyFolder
-from annotate_app.study.plan_settings import Design, Wave, design_of
-from annotate_app.study.plans import progress
+from annotate_app.study.plan_settings import Design, Wave, audit_plan, design_of
+from annotate_app.study.plans import frames, progress
+from annotate_app.study.results import look_records
 from annotate_app.study.results.facts import (
     adjudication_counts,
     freed_blocks,
@@ -65,11 +65,9 @@ def _current_look(
     reached = wave.looks if closed else progress.looks_reached(wave, slots)
     if reached:
         used = slots[: reached[-1].prompts]
-        beyond_look = slots[len(used) :]
         prompts = len(used)
     else:
         used = slots
-        beyond_look = slots
         prompts = wave.looks[0].prompts
     closed_early = closed and not all(slot.settled for slot in slots)
     if closed_early:
@@ -80,7 +78,7 @@ def _current_look(
     exploratory = wave.exploratory_from is not None and len(reached) >= wave.exploratory_from
     return Look(
         closed=closed_early,
-        overtaken=any(slot.finished for slot in beyond_look),
+        known_random=bool(reached) and all(slot.complete for slot in used),
         alpha=reached[-1].alpha if reached else Look.alpha,
         blocks=frozenset(blocks),
         number=len(reached),
@@ -90,17 +88,25 @@ def _current_look(
     )
 
 
-def _arrived_later(session: Session, wave: Wave) -> dict[str, set[str]]:
-    """Return, by system, the prompts whose images were imported after the sample was drawn.
+def _files(session: Session) -> frozenset[tuple[str, str]]:
+    """Return the prompt and system of each image file of the audit split."""
+    query = select(Prompt.key, System.name).select_from(Image).join(Prompt).join(System)
+    query = query.where(Image.file_sha256.is_not(None), Prompt.split == "audit")
+    return frozenset((prompt, system) for prompt, system in session.execute(query))
 
-    Those prompts had no chance of being in the sample.
-    """
-    query = select(System.name, Prompt.key).select_from(Image).join(System).join(Prompt)
-    query = query.group_by(System.id, Prompt.id).having(func.min(Image.id) > wave.newest_image)
-    later: dict[str, set[str]] = defaultdict(set)
-    for system, prompt in session.execute(query.where(System.name.in_(wave.systems))):
-        later[system].add(prompt)
-    return later
+
+def _outside_frame(evidence: Evidence, contrasts: dict[Pair, Look]) -> set[str]:
+    """Return the prompts that have both images of a contrast now, but not in the plan's frame."""
+    outside = set()
+    framed = {}
+    for frame in {look.frame for look in contrasts.values()}:
+        framed[frame] = {(image.prompt, image.system) for image in frame or ()}
+    for pair, look in contrasts.items():
+        for prompt in evidence.prompts:
+            images = {(prompt, pair.earlier), (prompt, pair.later)}
+            if images <= evidence.files and not images <= framed[look.frame]:
+                outside.add(prompt)
+    return outside
 
 
 def _shows_retrievals(session: Session, plan: Plan) -> bool:
@@ -121,14 +127,8 @@ def _history(session: Session) -> list[PlanEvent]:
     return history
 
 
-def _look_for(
-    systems: Pair | Boundary, wave: Wave, wave_look: Look, arrived_later: dict[str, set[str]]
-) -> Look:
+def _look_for(systems: Pair | Boundary, wave: Wave, look: Look) -> Look:
     """Adapt a wave's look to one of its contrasts or boundaries."""
-    outside: set[str] = set()
-    for system in systems:
-        outside |= arrived_later[system]
-    look = replace(wave_look, outside=frozenset(outside))
     if systems in wave.late_contrasts or systems in wave.late_boundaries:
         return replace(look, exploratory="the comparison was added after rating began")
     return look
@@ -159,20 +159,18 @@ def _with_plan(
     boundaries: dict[Boundary, Look] = {}
     for index, wave in enumerate(design.waves):
         wave_look = _current_look(study, wave, slots[index], blocks_of, closed)
-        arrived_later = _arrived_later(session, wave)
+        wave_look = replace(wave_look, frame=frames.image_keys(session, plan, index))
         for pair in wave.contrasts:
-            contrasts[pair] = _look_for(pair, wave, wave_look, arrived_later)
+            contrasts[pair] = _look_for(pair, wave, wave_look)
         for boundary in wave.boundaries:
-            boundaries[boundary] = _look_for(boundary, wave, wave_look, arrived_later)
+            boundaries[boundary] = _look_for(boundary, wave, wave_look)
 
     warnings = list(evidence.warnings)
-    outside: set[str] = set()
-    for look in contrasts.values():
-        outside |= look.outside
-    if outside:
+    if outside := _outside_frame(evidence, contrasts):
         warnings.append(
             f"Left out of gains: {count(len(outside), 'prompt')} whose images were imported after "
-            "the sample was drawn. Extend or replace the plan to bring them in."
+            "the sample was drawn, or that could not be drawn then. Extend or replace the plan to "
+            "bring them in."
         )
     losses = progress.losses(session, plan, slots)
     if losses:
@@ -216,6 +214,17 @@ def _with_plan(
     )
 
 
+def _with_excluded_raters(
+    study: StudyFolder, session: Session, plan: Plan | None, evidence: Evidence
+) -> Evidence:
+    """Return the evidence as it would be if nobody were excluded."""
+    freed = freed_blocks(session)
+    everyone = _with_plan(study, session, plan, evidence, freed) if plan else evidence
+    rows = evidence.rows
+    restored = rows["block"].isin([progress.sitting_of(study.uid, block) for _, block in freed])
+    return replace(everyone, rows=rows.assign(partial=rows["partial"] & ~restored))
+
+
 def _thumbnail(study: StudyFolder, image: ImageKey) -> bytes | None:
     """Return a small JPEG of an image, or None if it has no file."""
     query = select(File.path).join(Image).join(Prompt).join(System)
@@ -235,15 +244,6 @@ def _study_warnings(study: StudyFolder, session: Session, systems: Sequence[str]
     if unknown := [name for name in study.settings.systems if name not in systems]:
         warnings.append(f"study.yaml describes systems that have no images: {listing(unknown)}.")
     return warnings
-
-
-def _audit_plan(session: Session) -> Plan | None:
-    """Return the newest plan for scoring the audit split.
-
-    A plan for the train split does not undo the audit's plan that it replaced.
-    """
-    plans = session.scalars(select(Plan).filter_by(task="score").order_by(Plan.id.desc()))
-    return next((plan for plan in plans.all() if design_of(plan).split == "audit"), None)
 
 
 def gather(
@@ -307,22 +307,19 @@ def gather(
             },
             searched=searched(session),
             adjudication=adjudication_counts(session),
+            files=_files(session),
         )
-        plan = _audit_plan(session)
+        plan = audit_plan(session)
         if plan and (compare or boundary):
             raise AnnotateError(
                 "The plan fixed the contrasts before rating. Add one with plan --extend, and "
                 "--compare or --boundary."
             )
         counted = _with_plan(study, session, plan, evidence) if plan else evidence
-        if not any(facts.exclusion for facts in evidence.raters.values()):
-            return counted
-        freed = freed_blocks(session)
-        everyone = _with_plan(study, session, plan, evidence, freed) if plan else evidence
-    rows = evidence.rows
-    restored = rows["block"].isin([progress.sitting_of(study.uid, block) for _, block in freed])
-    return replace(
-        counted,
-        rows=rows[~rows["excluded"]],
-        with_excluded=replace(everyone, rows=rows.assign(partial=rows["partial"] & ~restored)),
-    )
+        if any(facts.exclusion for facts in evidence.raters.values()):
+            counted = replace(
+                counted,
+                rows=evidence.rows[~evidence.rows["excluded"]],
+                with_excluded=_with_excluded_raters(study, session, plan, evidence),
+            )
+        return replace(counted, history=look_records.history(session, plan, counted))

@@ -1,0 +1,38 @@
+"""The least that one answer can move a score, which bounds how narrow an interval may be."""
+
+import numpy as np
+
+from annotate_app.protocol import OVERALL
+from annotate_app.report.findings.scores import Scores, floats
+
+
+def _step_of_one_row(scores: Scores) -> float:
+    """Return one step of the raters' scale, in points. With no protocol, it is the least seen."""
+    if scores.protocol:
+        return 100 / (scores.protocol.scale.size - 1)
+    used = np.append(floats(scores.answers, "points"), [0, 100])
+    return float(np.diff(np.unique(used.round(6))).min())
+
+
+def answer_step(scores: Scores, component: str | None = None) -> float:
+    """Return how many points the lightest row moves a typical rating's overall score, by one step.
+
+    Given a component, return the same for the score of that component.
+    """
+    answers = scores.answers
+    if component is not None:
+        answers = answers[answers["component"] == component]
+    if answers.empty:
+        return _step_of_one_row(scores)
+    parts = answers.groupby(["rating", "component"], as_index=False).size()
+    parts["weight"] = 1.0
+    if scores.protocol and component is None:
+        weights = {name: part.weight for name, part in scores.protocol.components.items()}
+        parts["weight"] = parts["component"].map(weights).fillna(0)
+        parts = parts[parts["weight"] > 0]
+    share = parts["weight"] / parts.groupby("rating")["weight"].transform("sum") / parts["size"]
+    lightest = share.groupby(parts["rating"]).min()
+    scored_whole = answers.loc[answers["component"] == OVERALL, "rating"].unique()
+    lightest = lightest.reindex(answers["rating"].unique(), fill_value=1.0)
+    lightest[scored_whole] = 1.0
+    return _step_of_one_row(scores) * float(lightest.median())

@@ -1,0 +1,127 @@
+"""Verdicts that moved after a look, or may have. Those are marked as exploratory."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+
+from annotate_app.contrasts import Pair
+from annotate_app.evidence import Change, Evidence, Finding
+from annotate_app.report import models
+from annotate_app.report.findings.boundary import boundaries
+from annotate_app.report.findings.common import Warnings
+from annotate_app.report.findings.contrasts import contrasts
+from annotate_app.report.findings.paired_scores import Samples
+from annotate_app.report.findings.scores import Scores
+from annotate_app.stats.looks import MIN_PROMPTS
+
+Outcomes = dict[Finding, str | None]  # None where the claim is withheld
+_Entry = models.Contrast | models.Boundary
+
+
+def _at_a_look(
+    evidence: Evidence, entries: Sequence[_Entry]
+) -> Iterator[tuple[_Entry, Finding, str | None]]:
+    """Yield each entry that has reached a look with enough ratings, with its name and outcome."""
+    look_numbers: dict[tuple[str, ...], int] = {}
+    for pair, look in evidence.contrasts.items():
+        look_numbers[pair] = look.number
+    for boundary, look in evidence.boundaries.items():
+        look_numbers[boundary] = look.number
+    for entry in entries:
+        systems: tuple[str, ...]
+        outcome: str | None
+        if isinstance(entry, models.Contrast):
+            systems = (entry.earlier, entry.later)
+            outcome = entry.verdict
+        else:
+            systems = tuple(entry.systems)
+            outcome = {True: "shrinks", False: "inconclusive", None: None}[entry.shrinks]
+        finding = Finding(systems, entry.judge, look_numbers[systems])
+        was_recorded = finding in evidence.history.recorded
+        if was_recorded or (finding.look and entry.rated >= MIN_PROMPTS):
+            yield entry, finding, outcome
+
+
+def outcomes(evidence: Evidence, entries: Sequence[_Entry]) -> Outcomes:
+    """Return the verdict of each contrast, and the claim of each boundary, that is at a look."""
+    return {finding: outcome for _, finding, outcome in _at_a_look(evidence, entries)}
+
+
+def _outcomes_of(evidence: Evidence) -> Outcomes:
+    """Compute the outcomes that other evidence would give."""
+    scores = Scores(evidence)
+    samples = Samples(scores)
+    entries: list[_Entry] = list(contrasts(scores, samples, None, Warnings()))
+    entries += boundaries(scores, samples, {}, Warnings())
+    return outcomes(evidence, entries)
+
+
+def _listed(changes: Sequence[Change]) -> str:
+    return "; ".join(dict.fromkeys(change.what for change in changes))  # each once, in order
+
+
+def _quoted(outcome: str | None) -> str:
+    return "withheld" if outcome is None else f'"{outcome.replace("_", ", ")}"'
+
+
+def _why_exploratory(
+    evidence: Evidence,
+    finding: Finding,
+    outcome: str | None,
+    undone: Callable[[bool, bool], Outcomes],
+) -> str | None:
+    """Say which changes moved an outcome, or return None if none did.
+
+    An outcome that was recorded is simply compared. Changes that came before the record, but after
+    a peek or an earlier look, are undone to see what it would have been.
+    """
+    history = evidence.history
+    changes = [change for change in history.changes if change.judge in (None, finding.judge)]
+    recorded = history.recorded.get(finding)
+    if recorded and recorded.outcome != outcome:
+        what = _listed(changes) or "the comparisons, the settings or this program changed"
+        return f"the verdict was {_quoted(recorded.outcome)} at the look, and then {what}"
+
+    earlier = [change for change in changes if change.time is not None]
+    if recorded:
+        earlier = [change for change in earlier if change.time and change.time < recorded.time]
+    kinds = {change.kind for change in earlier}
+    if "judge_changed" in kinds:  # the old scores are gone, so this cannot be undone
+        return f"results were already known when {_listed(earlier)}"
+    protocol_changed = "protocol_changed" in kinds
+    rater_excluded = "rater_excluded" in kinds
+    if protocol_changed or rater_excluded:
+        original = undone(protocol_changed, rater_excluded).get(finding)
+        if original != outcome:
+            return (
+                f"the verdict would be {_quoted(original)} but for changes made once results "
+                f"were known: {_listed(earlier)}"
+            )
+    return None
+
+
+def mark_moved(evidence: Evidence, entries: Sequence[_Entry]) -> None:
+    """Mark as exploratory each contrast and boundary whose outcome a later change has moved."""
+
+    @cache
+    def undone(protocol: bool, exclusions: bool) -> Outcomes:
+        original = evidence
+        if exclusions and evidence.with_excluded:
+            original = evidence.with_excluded
+        if protocol:
+            original = replace(original, protocol=evidence.history.original_protocol)
+        return _outcomes_of(original)
+
+    for entry, finding, outcome in _at_a_look(evidence, entries):
+        if why := _why_exploratory(evidence, finding, outcome, undone):
+            entry.exploratory = f"{entry.exploratory}, and {why}" if entry.exploratory else why
+
+
+def warn_about_changes(findings: models.Findings, warnings: Warnings) -> None:
+    """Warn of each exploratory verdict, and of what changed once results could be known."""
+    for contrast in findings.contrasts:
+        if contrast.verdict and contrast.exploratory:
+            pair = Pair(contrast.earlier, contrast.later)
+            warnings.add(f"Verdicts are exploratory: {contrast.exploratory}.", pair)
+    if findings.changes:
+        warnings.add(f"After results could first be seen, {'; '.join(findings.changes)}.")

@@ -1,0 +1,177 @@
+"""Scores that a contrast lost, and people's gain if each lost human score were the lowest.
+
+Leaving out a system's broken images, or the rows that it got wrong, flatters it. So the losses are
+counted for each system, and tested for falling on one side.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from annotate_app.records import CANT_TELL, NOT_APPLICABLE, NOT_SCORED
+from annotate_app.report import models
+from annotate_app.report.findings.paired_scores import Sample
+from annotate_app.report.findings.scores import Scores, floats, ints
+from annotate_app.stats.estimate import Bools, Floats, group_moments
+from annotate_app.stats.sample_checks import sign_test
+
+_FLAGGED = "flagged"
+_LOPSIDED_BELOW = 0.05  # the sign test's p-value
+
+
+@dataclass(frozen=True)
+class HumanLosses:
+    """What people's side of a contrast lost.
+
+    The matrices have a row per prompt, and a column for the earlier and one for the later system.
+    """
+
+    attempted: Bools  # the prompts on which a rater met either image
+    by_cause: dict[str, Bools]  # the images with a flag, or with a lost row in each state
+    unrated: Bools  # the images with no rating, on prompts that were attempted
+    share: Floats  # how much of each image's score is lost, out of 100
+    at_worst: Floats  # each image's mean score, with what is lost at the bottom of the scale
+
+    @property
+    def both_met(self) -> Bools:
+        """Return the prompts on which raters met both images, whatever they answered."""
+        return self.attempted & ~self.unrated[:, 0] & ~self.unrated[:, 1]
+
+    @property
+    def exist(self) -> bool:
+        """Say whether any human score was lost."""
+        return bool(self.share.any())
+
+    @property
+    def lopsided(self) -> bool:
+        """Say whether one system lost more than the other on more prompts than chance explains.
+
+        Each cause is also tested alone, so that many slight losses on both sides cannot hide a few
+        grave ones on one.
+        """
+        amounts = [self.share, self.unrated, *self.by_cause.values()]
+        p_values = [sign_test(lost[:, 1].astype(float) - lost[:, 0]) for lost in amounts]
+        return min(p_values) < _LOPSIDED_BELOW
+
+    def worst_case(self, y: Floats) -> Floats:
+        """Return people's difference on each prompt, with every lost score as the lowest."""
+        has_loss = self.share.any(axis=1)
+        return np.where(has_loss, self.at_worst[:, 1] - self.at_worst[:, 0], y)
+
+
+def _with_unanswered_rows(rows: pd.DataFrame, ratings: pd.DataFrame) -> pd.DataFrame:
+    """Add a row wherever a rater scored a criterion for one image and left it out for the other.
+
+    The result also says, in `scored_for_other`, whether they scored it for the other image.
+    """
+    same_question = ["prompt", "who", "criterion"]
+    scored = rows.loc[rows["points"].notna(), [*same_question, "component", "column"]]
+    expected = ratings[["rating", "prompt", "who", "image", "column"]].merge(
+        scored, on=["prompt", "who"], suffixes=("", "_scored")
+    )
+    expected = expected[expected["column"] != expected["column_scored"]]
+    expected = expected.drop_duplicates(["rating", "criterion"])
+    keys = ["rating", "criterion", "component", "image"]
+    merged = rows[[*keys, "state", "points"]].merge(
+        expected[keys], on=keys, how="outer", indicator="found_in"
+    )
+    return merged.assign(
+        state=merged["state"].fillna(NOT_SCORED), scored_for_other=merged["found_in"] != "left_only"
+    )
+
+
+def _is_lost(scores: Scores, rows: pd.DataFrame, judge: str | None) -> Bools:
+    """Say which rows should have had a score and have none.
+
+    "Can't tell" is always a loss. "Not applicable" is one where the judge scored that row of that
+    image. Where the judge did not answer it, a row is lost if the rater scored it for the other
+    image.
+    """
+    unscored = rows["points"].isna().to_numpy()
+    judge_scored = np.zeros(len(rows), dtype=bool)
+    judge_answered = np.zeros(len(rows), dtype=bool)
+    if judge is not None and unscored.any():
+        same_images = scores.rows[scores.rows["image"].isin(rows.loc[unscored, "image"])]
+        judged = same_images[~same_images["human"] & (same_images["rater"] == judge)]
+        judged = judged[judged["state"] != CANT_TELL]
+        cells = pd.MultiIndex.from_frame(rows[["image", "criterion"]])
+        answered = pd.MultiIndex.from_frame(judged[["image", "criterion"]])
+        judge_answered = cells.isin(answered)
+        judge_scored = cells.isin(answered[judged["points"].notna().to_numpy()])
+    applies = judge_scored | (rows["scored_for_other"].to_numpy() & ~judge_answered)
+    lost: Bools = unscored & ((rows["state"] == CANT_TELL).to_numpy() | applies)
+    return lost
+
+
+def _ratings_at_worst(sample: Sample, judge: str | None, columns: tuple[int, int]) -> pd.DataFrame:
+    """Return each rating of two systems, with its lost share, its score at worst, and the causes."""
+    scores = sample.scores
+    ratings = sample.answered[sample.answered["column"].isin(columns)]
+    ratings = ratings.drop_duplicates(["who", "image"], keep="last")
+    rows = sample.rows[sample.rows["rating"].isin(ratings["rating"])]
+    rows = _with_unanswered_rows(rows, ratings)
+    lost = _is_lost(scores, rows, judge)
+    table = ratings[["prompt", "column"]].assign(share=0.0, at_worst=ratings["overall"])
+    if lost.any():
+        points = floats(rows, "points")
+        lost_points = np.where(lost, 100.0, np.where(np.isnan(points), np.nan, 0.0))
+        own = ints(ratings, "rating")
+        table["share"] = np.nan_to_num(scores.overall(rows.assign(points=lost_points))[own])
+        table["at_worst"] = scores.overall(rows.assign(points=np.where(lost, 0.0, points)))[own]
+    for state in (CANT_TELL, NOT_APPLICABLE, NOT_SCORED):
+        has_such_a_row = ratings["rating"].isin(rows.loc[lost & (rows["state"] == state), "rating"])
+        table[state] = has_such_a_row & (table["share"] > 0)  # a row of weight 0 loses nothing
+    table[_FLAGGED] = False
+
+    flagged = sample.flagged.loc[sample.flagged["column"].isin(columns), ["prompt", "column"]]
+    flagged = flagged.assign(share=100.0, at_worst=0.0, **{_FLAGGED: True})
+    return pd.concat([table, flagged.reindex(columns=table.columns, fill_value=False)])
+
+
+def human_losses(sample: Sample, judge: str | None, columns: tuple[int, int]) -> HumanLosses:
+    """Find what people's scores of two systems lost, among the ratings of one look."""
+    ratings = _ratings_at_worst(sample, judge, columns)
+    prompts = len(sample.scores.prompts)
+    cell = 2 * ints(ratings, "prompt") + (ints(ratings, "column") == columns[1])
+
+    def mean_per_image(name: str) -> Floats:
+        _, means, _ = group_moments(cell, floats(ratings, name), 2 * prompts)
+        return means.reshape(prompts, 2)
+
+    share = mean_per_image("share")
+    has_rating = ~np.isnan(share)
+    attempted = has_rating[:, 0] | has_rating[:, 1]
+    unrated = ~has_rating & attempted[:, None]
+    causes = (_FLAGGED, CANT_TELL, NOT_APPLICABLE, NOT_SCORED)
+    return HumanLosses(
+        attempted=attempted,
+        by_cause={cause: mean_per_image(cause) > 0 for cause in causes},
+        unrated=unrated,
+        share=np.where(unrated, 100.0, np.nan_to_num(share)),
+        at_worst=np.where(unrated, 0.0, mean_per_image("at_worst")),
+    )
+
+
+def count_losses(
+    sample: Sample, judge: str | None, columns: tuple[int, int], frame: Bools, human: HumanLosses
+) -> dict[str, models.Losses]:
+    """Count, for each of two systems, the prompts on which it lost something, by cause."""
+    scores = sample.scores
+    exists = sample.has_image[:, columns] | frame[:, None]
+    known = (scores.has_any_score | sample.has_image)[:, columns].any(axis=1)
+    counts = {}
+    for side, column in enumerate(columns):
+        unjudged = np.zeros(len(frame), dtype=bool)
+        if judge is not None:
+            unjudged = frame & np.isnan(sample.overall.judge(judge)[:, column])
+        unrated = human.unrated[:, side] & exists[:, side]
+        counts[scores.systems[column]] = models.Losses(
+            no_image=int((known & ~exists[:, side]).sum()),
+            no_judge_score=int(unjudged.sum()),
+            flagged=int(human.by_cause[_FLAGGED][:, side].sum()),
+            cant_tell=int(human.by_cause[CANT_TELL][:, side].sum()),
+            not_applicable=int(human.by_cause[NOT_APPLICABLE][:, side].sum()),
+            not_rated=int((unrated | human.by_cause[NOT_SCORED][:, side]).sum()),
+        )
+    return counts

@@ -1,0 +1,113 @@
+"""Signs that scores are read on the wrong scale, or the wrong way up.
+
+Each is returned as the reason for withholding a verdict, with its remedy.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from annotate_app import scales
+from annotate_app.report.findings.scores import Scores, floats, ints
+from annotate_app.stats.estimate import Floats, group_moments, plain_mean
+from annotate_app.stats.looks import MIN_PROMPTS
+
+_USUAL_TOPS = (1, 5, 10)  # of scales that get mixed up with larger ones
+
+
+def _scored(scores: Scores, judge: str | None) -> pd.DataFrame:
+    """Return the scored rows of one judge, or with None those of all raters."""
+    rows = scores.rows
+    if judge is None:
+        theirs = rows["human"] & rows["imported"]  # the rating page has only one scale
+    else:
+        theirs = ~rows["human"] & (rows["rater"] == judge)
+    return rows.loc[theirs & rows["score"].notna(), ["system", "score", "scale_low", "scale_high"]]
+
+
+def _fits_a_smaller_scale(
+    mean_score: float, top: float, scale: tuple[float, float], other_side: pd.DataFrame
+) -> bool:
+    """Say whether a system's mean score, read as out of `top`, is nearer the other side's mean.
+
+    With no other side to ask, it is taken to be.
+    """
+    others = plain_mean(floats(other_side, "overall"))
+    if others is None:
+        return True
+    worst, best = scale
+    as_read = 100 * (mean_score - worst) / (best - worst)
+    out_of_top = 100 * mean_score / top if best > worst else 100 * (1 - mean_score / top)
+    return abs(out_of_top - others.value) < abs(as_read - others.value)
+
+
+def mixed_scales(scores: Scores, judge: str | None) -> dict[str, str]:
+    """Find the systems that a judge, or with None the raters, scored on a smaller scale.
+
+    All of such a system's scores stop at 1, 5 or 10, while most of another's go higher. It is not
+    doubted if the other side, people or judges, bears out those low scores.
+
+    Returns:
+        The reason, by system.
+    """
+    rows = _scored(scores, judge)
+    if rows.empty:
+        return {}
+    by_system = rows.groupby("system")["score"].agg(["min", "max", "mean", "median", "count"])
+    by_system = by_system[by_system["count"] >= scales.MIN_SCORES]
+    scale = float(rows["scale_low"].iloc[0]), float(rows["scale_high"].iloc[0])
+    if by_system.empty or np.isnan(scale[0]):
+        return {}
+    other_side = scores.people
+    if judge is None:
+        judged = scores.ratings[~scores.ratings["human"]]
+        other_side = judged[judged["rater"].isin(scores.scaled_judges)]
+    highest = str(by_system["median"].idxmax())
+    reasons = {}
+    for label, summary in by_system.iterrows():
+        system = str(label)
+        tops = [top for top in _USUAL_TOPS if summary["max"] <= top < by_system["median"].max()]
+        if not tops or summary["min"] == summary["max"]:
+            continue
+        of_system = other_side[other_side["system"] == system]
+        if not _fits_a_smaller_scale(summary["mean"], tops[0], scale, of_system):
+            continue
+        scorer = "The raters" if judge is None else f"Judge {judge}"
+        reasons[system] = (
+            f"{scorer} scored {system} no higher than {summary['max']:.4g} and {highest} up to "
+            f"{by_system['max'][highest]:.4g}, which looks like two different scales. Put "
+            "every system's scores on one scale, and bring them in again."
+        )
+    return reasons
+
+
+def _centred_by_system(scores: Scores, per_image: Floats) -> Floats:
+    column = ints(scores.images, "column")
+    _, means, _ = group_moments(column, per_image, len(scores.systems))
+    centred: Floats = per_image - means[column]
+    return centred
+
+
+def wrong_way_up(scores: Scores, judge: str) -> str | None:
+    """Return a reason if a judge clearly scores lower the images that people score higher.
+
+    This is tested within systems. Across systems, it is also what a gamed judge does.
+    """
+    judged = scores.per_image(scores.by_judge(judge))
+    rated = scores.per_image(scores.rated)
+    both = ~np.isnan(judged + rated)
+    centred: Sequence[Floats] = [
+        _centred_by_system(scores, np.where(both, side, np.nan)) for side in (judged, rated)
+    ]
+    count, mean, _ = group_moments(
+        ints(scores.images, "prompt"), centred[0] * centred[1], len(scores.prompts)
+    )
+    covariance = plain_mean(count * mean)
+    if covariance is None or covariance.df + 1 < MIN_PROMPTS or covariance.p_below() >= 0.001:
+        return None
+    return (
+        f"Judge {judge} correlates negatively with people: within a system, it scores lower the "
+        "images that they score higher. If lower is better for it, give its scale with the worst "
+        "score first, as --judge-scale HIGH LOW."
+    )

@@ -1,0 +1,90 @@
+"""Each contrast's verdict, which must hold whether or not lopsided losses are counted."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from annotate_app.report import models
+from annotate_app.report.findings.gains import Gains
+from annotate_app.stats import verdict
+from annotate_app.stats.estimate import Mean
+
+
+class Claims(NamedTuple):
+    """The uncorrected p-values of what may be said of one contrast."""
+
+    p_values: dict[str, float]
+    p_understated: float
+    human_direction: int  # 1 or -1 where people's interval lies above or below zero
+
+
+NO_CLAIMS = Claims(verdict.NO_CLAIM, 1.0, 0)
+
+
+def claims(gains: Gains, favouritism: Mean | None, margin: float, alpha: float) -> Claims:
+    """Test every claim about one contrast."""
+    if not (gains.judge and gains.human and gains.inflation):
+        return NO_CLAIMS
+    return Claims(
+        verdict.claim_p_values(gains.judge, gains.human, gains.inflation, favouritism, margin),
+        verdict.p_understated(gains.judge, gains.inflation),
+        verdict.direction(gains.human, alpha),
+    )
+
+
+class Tested(NamedTuple):
+    """A contrast that has no verdict yet. Without lopsided losses, its two claims are the same."""
+
+    contrast: models.Contrast
+    alpha: float
+    as_rated: Claims
+    at_worst: Claims  # with each lost human score as the lowest
+
+
+def _losses_decide(contrast: models.Contrast) -> str:
+    """Word the reason for withholding a verdict that depends on how losses are counted."""
+    assert contrast.human_gain and contrast.human_gain_worst_case
+    later_falls = contrast.human_gain_worst_case.value <= contrast.human_gain.value
+    system = contrast.later if later_falls else contrast.earlier
+    lost = contrast.losses[system].describe(human_only=True)
+    return (
+        f"Lost scores fall mostly on {system} ({lost}), and the result depends on "
+        f"them. The raters' gain is {contrast.human_gain.value:+.1f} without them, and "
+        f"{contrast.human_gain_worst_case.value:+.1f} with each as the lowest score. If they are "
+        "the system's own failures, report the second figure. Otherwise have them scored, or "
+        "leave those prompts out for every system and say so."
+    )
+
+
+def decide(family: Sequence[Tested]) -> None:
+    """Give one judge's contrasts their verdicts, corrected across all of them.
+
+    Where counting lopsided losses as the lowest score changes the verdict, or changes whether
+    people's interval excludes zero, the contrast gets a reason and no verdict.
+    """
+    alphas = [tested.alpha for tested in family]
+    as_rated = verdict.verdicts([tested.as_rated.p_values for tested in family], alphas)
+    at_worst = verdict.verdicts([tested.at_worst.p_values for tested in family], alphas)
+    sound = []
+    for tested, rated_verdict, worst_verdict in zip(family, as_rated, at_worst, strict=True):
+        same_direction = tested.as_rated.human_direction == tested.at_worst.human_direction
+        agrees = rated_verdict.name == worst_verdict.name and same_direction
+        if tested.contrast.reason is None and tested.contrast.losses_lopsided and not agrees:
+            tested.contrast.reason = _losses_decide(tested.contrast)
+        sound.append(tested.contrast.reason is None)
+
+    # A withheld contrast must not ease Holm's correction for the others.
+    p_values = []
+    p_understated = []
+    for tested, is_sound in zip(family, sound, strict=True):
+        p_values.append(tested.as_rated.p_values if is_sound else verdict.NO_CLAIM)
+        weaker = max(tested.as_rated.p_understated, tested.at_worst.p_understated)
+        p_understated.append(weaker if is_sound else 1.0)
+    final = verdict.verdicts(p_values, alphas)
+    understated = verdict.holm(np.array(p_understated)) < alphas
+    for index, tested in enumerate(family):
+        if sound[index]:
+            tested.contrast.verdict = cast(models.Verdict, final[index].name)
+            tested.contrast.p_adjusted = cast(dict[models.Claim, float], final[index].adjusted)
+            tested.contrast.understated = bool(understated[index])
