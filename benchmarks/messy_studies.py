@@ -78,7 +78,7 @@ def audit(scenario: Scenario, scratch: Path, seed: int) -> Result:
     shared = scratch / str(os.getpid())
     with new_study(shared / "study", troubles, shared) as study:
         run(study, troubles, seed, shared)
-        [contrast] = find(gather(study)).contrasts
+        [contrast] = find(gather(study), most_disagreements=0).contrasts
     shutil.rmtree(shared / "study")
     return Result(troubles, contrast)
 
