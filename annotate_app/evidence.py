@@ -66,6 +66,7 @@ PlanEventKind = Literal["planned", "replaced", "extended", "closed"]
 ChangeKind = Literal[
     "protocol_changed", "judge_changed", "ratings_changed", "rater_excluded", "rater_included"
 ]
+Qualification = Literal["passed", "failed", "admitted", "unfinished", "untested"]
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,7 @@ class RaterFacts:
     exclusion: str | None = None  # the owner's reason
     # For each kind of check: the rows that were close enough, and all the rows checked.
     checks: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    qualification: Qualification | None = None  # None if the study never had such a round
 
 
 def pseudonym(number: int, simulated: bool) -> str:

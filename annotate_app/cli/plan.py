@@ -118,8 +118,14 @@ def _say_raters(study_status: "Status") -> None:
     rows = []
     for rater in study_status.raters:
         link = "yes" if rater.has_link else "no"
-        rows.append((rater.label, rater.on_page, rater.imported, duration(rater.seconds), link))
-    say_table(["Rater", "Rated here", "Imported", "Time", "Link"], rows)
+        row = [rater.label, rater.on_page, rater.imported, duration(rater.seconds), link]
+        if study_status.has_qualification:
+            row.append(rater.qualification)
+        rows.append(row)
+    headers = ["Rater", "Rated here", "Imported", "Time", "Link"]
+    if study_status.has_qualification:
+        headers.append("Qualification")
+    say_table(headers, rows)
 
 
 @main.command()
@@ -137,6 +143,8 @@ def status(folder: Path) -> None:
     if study_status.raters:
         _say_raters(study_status)
         say()
+    for note in study_status.rater_notes:
+        say(f"Note: {note}\n")
     for plan_progress in study_status.plans.values():
         say("\n  ".join(plan_progress.sentences()))
     if not study_status.plans:

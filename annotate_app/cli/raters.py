@@ -27,6 +27,12 @@ def _address(study: "StudyFolder", base_url: str | None) -> str:
     return check_base_url(base_url or study.settings.base_url or DEFAULT_URL)
 
 
+def _say_notes(notes: list[str]) -> None:
+    """Print notes on standard error, which keeps them out of a file of links."""
+    for note in notes:
+        say(f"Note: {note}", err=True)
+
+
 @main.command()
 @study_argument
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
@@ -45,7 +51,7 @@ def invite(
     A link cannot be shown again. Invite the same name for a new one to the same work.
     """
     from annotate_app.study.languages import codes
-    from annotate_app.study.raters import invites
+    from annotate_app.study.raters import invites, skipped_rounds
 
     study = open_study(folder)
     address = _address(study, base_url)
@@ -54,6 +60,7 @@ def invite(
     tokens = invites.invite(study, names, languages=language_codes, tasks=task_names)
     for name, token in tokens.items():
         say(f"{name}\t{invites.link(address, token)}")
+    _say_notes(skipped_rounds.after_invite(study, list(tokens)))
 
 
 @main.command()
@@ -82,7 +89,7 @@ def revoke(folder: Path, names: tuple[str, ...], owner: bool) -> None:
     "--prompts-each", type=int, metavar="N", help="The most prompts that one worker gets."
 )
 @click.option(
-    "--consent", type=common.PATH, metavar="FILE", help="A text that workers must agree to."
+    "--consent", type=common.PATH, metavar="FILE", help="A UTF-8 text for workers to agree to."
 )
 @click.option("--code", metavar="CODE", help="The completion code.  [default: a random one]")
 @_base_url_option
@@ -94,9 +101,8 @@ def crowd(folder: Path, close: bool, places: int | None, **options: Any) -> None
     \b
     annotate-app crowd study --places 20 --prompts-each 10 --consent consent.txt
     """
-    from annotate_app.formats.text import read_text
     from annotate_app.study.languages import codes
-    from annotate_app.study.raters import crowds
+    from annotate_app.study.raters import consent, crowds, skipped_rounds
 
     wants_new_link = places is not None
     if close == wants_new_link:
@@ -107,13 +113,15 @@ def crowd(folder: Path, close: bool, places: int | None, **options: Any) -> None
         say("Closed. Workers who already have a place can still return to it.")
         return
     address = _address(study, options["base_url"])
-    consent = read_text(options["consent"]).strip() if options["consent"] else ""
+    consent_text = consent.read_file(options["consent"]) if options["consent"] else ""
     language_codes = codes(options["languages"] or "")
     token, code = crowds.open_crowd(
-        study, places, options["code"], consent, options["prompts_each"], language_codes
+        study, places, options["code"], consent_text, options["prompts_each"], language_codes
     )
     say(f"Completion code: {code}")
     say(f"Study URL: {address}/crowd/{token}?PROLIFIC_PID=" + "{{%PROLIFIC_PID%}}")
+    with study.db.read() as session:
+        _say_notes(skipped_rounds.on_crowds(session))
 
 
 @main.command()
@@ -134,6 +142,8 @@ def gold(folder: Path, table: Path) -> None:
             f"Note: practice shows raters your answers on audited prompts ({listing(summary.audited)}), "
             "which may sway them there. Prompts of the train split avoid that."
         )
+    for note in summary.notes:
+        say(f"Note: {note}")
 
 
 @main.command()

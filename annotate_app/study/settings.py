@@ -5,11 +5,15 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from annotate_app import yamlfile
+from annotate_app import limits, textfile, yamlfile
 from annotate_app.contrasts import SystemSettings
+from annotate_app.errors import AnnotateError
 from annotate_app.yamlfile import StrictModel
 
 FILE_NAME = "study.yaml"
+CONSENT_NOT_UTF8 = (
+    "the file is not UTF-8, so raters could see a garbled consent text. Save it as UTF-8."
+)
 
 
 class JudgeInfo(StrictModel):
@@ -50,10 +54,20 @@ class Settings(StrictModel):
         return value or {}
 
 
+def _validate(document: Any, path: Path) -> Settings:
+    """Check the content of study.yaml. Refuse a consent text that rests on a guessed encoding."""
+    settings = yamlfile.validate(Settings, document, path)
+    if not settings.consent.isascii():
+        _, encoding = textfile.decode(path, limits.YAML_BYTES)
+        if encoding == textfile.WINDOWS:
+            raise AnnotateError(f"{path}: {CONSENT_NOT_UTF8}")
+    return settings
+
+
 def load(folder: Path) -> Settings:
     """Read and validate the study.yaml in `folder`."""
     path = folder / FILE_NAME
-    return yamlfile.validate(Settings, yamlfile.read(path), path)
+    return _validate(yamlfile.read(path), path)
 
 
 def update(folder: Path, section: tuple[str, ...], values: dict[str, Any]) -> Settings:
@@ -70,6 +84,6 @@ def update(folder: Path, section: tuple[str, ...], values: dict[str, Any]) -> Se
         node[key] = node.get(key) or {}
         node = node[key]
     node.update(values)
-    settings = yamlfile.validate(Settings, document, path)
+    settings = _validate(document, path)
     yamlfile.write(path, document)
     return settings

@@ -13,6 +13,8 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from annotate_app.study.folder import StudyFolder
+from annotate_app.study.raters.consent import Consent
+from annotate_app.study.rating import qualification
 from annotate_app.study.rating.assignment import TryLater
 from annotate_app.study.rating.submissions import Refused
 from annotate_app.web import join_routes, rating_routes
@@ -79,6 +81,7 @@ def _explain_errors(app: FastAPI) -> None:
 
 def create_app(study: StudyFolder, address: str, *, dashboard: bool = True) -> FastAPI:
     """Build the app that serves a study. `address` is the URL at which people reach it."""
+    qualification.store_older_rounds(study)
     app = FastAPI(openapi_url=None)
     access = Access(study)
     app.add_middleware(Gate, access=access)
@@ -96,8 +99,9 @@ def create_app(study: StudyFolder, address: str, *, dashboard: bool = True) -> F
     def icon() -> Response:
         return FileResponse(_HERE / "static" / "icon.svg")
 
-    app.include_router(rating_routes.router(study, access))
-    app.include_router(join_routes.router(study, access))
+    consent = Consent(study)
+    app.include_router(rating_routes.router(study, access, consent))
+    app.include_router(join_routes.router(study, access, consent))
     app.mount("/static", StaticFiles(directory=_HERE / "static"))
     _mount(app, _rater_page(), "rater", head='<link rel="stylesheet" href="../static/rating.css">')
     if dashboard:

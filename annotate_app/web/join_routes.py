@@ -10,6 +10,7 @@ from fastapi.responses import RedirectResponse
 
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.raters import crowds, invites
+from annotate_app.study.raters.consent import Consent, ConsentUnknown, version_of
 from annotate_app.web.auth import PATHS, Access, Role
 from annotate_app.web.notices import helpful_page, notice
 
@@ -19,14 +20,24 @@ _WELCOME = (
 )
 
 
-def _consent_page(consent: str) -> Response:
-    """Return the page that asks for consent, or a welcome if there is no consent text."""
-    if consent:
-        return notice("Before you start", consent, button="I agree")
-    return notice("Before you start", _WELCOME, button="Start")
+def _consent_page(request: Request, text: str) -> Response:
+    """Return the page that asks for consent, or a welcome if there is no consent text.
+
+    Its button names the text that was shown, since the owner may change it before the click.
+    """
+    action = "?" + request.url.include_query_params(shown=version_of(text)).query
+    if text:
+        return notice("Before you start", text, button="I agree", action=action)
+    return notice("Before you start", _WELCOME, button="Start", action=action)
 
 
-def router(study: StudyFolder, access: Access) -> APIRouter:
+def _paused_page(error: ConsentUnknown) -> Response:
+    """Log why nobody can start now, and return the page that asks a rater to come back."""
+    _log.warning("%s", error)
+    return notice("This study is paused", "Please open your link again in a few minutes.", 503)
+
+
+def router(study: StudyFolder, access: Access, consent: Consent) -> APIRouter:
     """Return the routes for the home page, personal links and crowd links."""
     routes = APIRouter()
 
@@ -45,7 +56,7 @@ def router(study: StudyFolder, access: Access) -> APIRouter:
         return helpful_page("rater", 200)
 
     @routes.api_route("/join/{token}", methods=["GET", "POST"])
-    def join(request: Request, token: str) -> Response:
+    def join(request: Request, token: str, shown: str | None = None) -> Response:
         """Let in the holder of a personal link, after asking for consent if that is needed."""
         visitor = invites.identify(study, token)
         if visitor is None:
@@ -53,25 +64,35 @@ def router(study: StudyFolder, access: Access) -> APIRouter:
             return helpful_page("rater", 403)
         if visitor.rater_id is None:
             return enter(request, "owner", token)
-        if crowds.needs_consent(study, visitor.rater_id):
-            if request.method == "GET":
-                return _consent_page(study.settings.consent)
-            crowds.record_consent(study, visitor.rater_id)
+        try:
+            if request.method == "POST":
+                text = consent.agree(visitor.rater_id, shown)
+            else:
+                with study.db.read() as session:
+                    text = consent.to_ask(session, visitor.rater_id)
+        except ConsentUnknown as error:
+            return _paused_page(error)
+        if text:
+            return _consent_page(request, text)
         _log.info("Rater %d opened their link.", visitor.rater_id)
         return enter(request, "rater", token)
 
     @routes.api_route("/crowd/{token}", methods=["GET", "POST"])
-    def crowd(request: Request, token: str) -> Response:
+    def crowd(request: Request, token: str, shown: str | None = None) -> Response:
         """Let in a crowd worker. Only a POST takes a place, so a link's preview cannot."""
         worker = request.query_params.get("PROLIFIC_PID", "").strip()
         try:
-            admission = crowds.admit(study, token, worker, agreed=request.method == "POST")
+            admission = crowds.admit(
+                study, token, worker, consent, agreed=request.method == "POST", shown_version=shown
+            )
+        except ConsentUnknown as error:
+            return _paused_page(error)
         except crowds.TurnedAway as refusal:
             title, text = refusal.args
             _log.warning("Turned away a crowd worker: %s.", title)
             return notice(title, text, 403)
         if admission.token:
             return enter(request, "rater", admission.token)
-        return _consent_page(admission.consent)
+        return _consent_page(request, admission.consent)
 
     return routes

@@ -25,9 +25,13 @@ _HELP = {
 }
 
 
-def notice(title: str, text: str, status: int = 200, button: str = "") -> Response:
-    """Return a page with a title and a text. Its button, if any, posts to the same address."""
-    return HTMLResponse(_NOTICE.render(title=title, text=text, button=button), status)
+def notice(
+    title: str, text: str, status: int = 200, button: str = "", action: str = ""
+) -> Response:
+    """Return a page with a title and a text. Its button, if any, posts to the address `action`."""
+    return HTMLResponse(
+        _NOTICE.render(title=title, text=text, button=button, action=action), status
+    )
 
 
 def helpful_page(role: Role, status: int = 401) -> Response:

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from annotate_app.db.models import File, utcnow
 from annotate_app.formats.pictures import Unreadable
 from annotate_app.study.folder import StudyFolder
+from annotate_app.study.raters.consent import Consent, ConsentUnknown, version_of
 from annotate_app.study.rating import assignment, page_data
 from annotate_app.study.rating.page_data import Json
 from annotate_app.study.rating.submissions import MAX_COMMENT, Refused, Submission, record
@@ -34,7 +35,29 @@ class Claim(Blocks):
     recount: bool = False  # count the work ahead, which the page otherwise counts down itself
 
 
-def router(study: StudyFolder, access: Access) -> APIRouter:
+class Agreement(BaseModel):
+    """A rater's agreement to the consent text that the page showed."""
+
+    version: Token
+
+
+def _consent_view(text: str) -> Json | None:
+    """Describe a consent text for the page, or return None if there is nothing to ask."""
+    return {"text": text, "version": version_of(text)} if text else None
+
+
+def _awaiting_consent(study: StudyFolder, db: Session, rater_id: int, text: str) -> Json:
+    """Return the reply to a claim by a rater who has yet to agree to `text`.
+
+    Someone with no work left is not asked, so that a worker still gets the completion code.
+    """
+    ahead = assignment.work_ahead(study, db, rater_id, utcnow())
+    has_work = ahead.items or assignment.held_blocks(db, rater_id)
+    question = _consent_view(text) if has_work else None
+    return {"block": None, "ahead": vars(ahead), "consent": question}
+
+
+def router(study: StudyFolder, access: Access, consent: Consent) -> APIRouter:
     """Return the routes of the rating API."""
     api = APIRouter(prefix="/api")
     write_queue = WriteQueue(study.db, (HTTPException, Refused, assignment.TryLater))
@@ -58,6 +81,11 @@ def router(study: StudyFolder, access: Access) -> APIRouter:
         with study.db.read() as db:
             recent = page_data.recent_blocks(db, rater_id)
             unfinished = assignment.held_blocks(db, rater_id)
+            try:
+                # With no unfinished block the page claims one at once, and is asked then.
+                text = consent.to_ask(db, rater_id) if unfinished else ""
+            except ConsentUnknown:  # the page must still start, to send the ratings that it holds
+                text = ""
             blocks = [*recent, *unfinished]
             return {
                 "study": study.uid,
@@ -67,6 +95,7 @@ def router(study: StudyFolder, access: Access) -> APIRouter:
                 "blocks": [page_data.block_view(study, db, block) for block in blocks],
                 "rated": page_data.items_rated(db, rater_id),
                 "ahead": vars(assignment.work_ahead(study, db, rater_id, utcnow())),
+                "consent": _consent_view(text),
             }
 
     async def claim(request: Request) -> Response:
@@ -75,6 +104,8 @@ def router(study: StudyFolder, access: Access) -> APIRouter:
 
         def work(db: Session) -> Json:
             rater_id = access.rater_id(request, db)
+            if text := consent.to_ask(db, rater_id):
+                return _awaiting_consent(study, db, rater_id, text)
             now = utcnow()
             block = assignment.claim(study, db, rater_id, now, body.blocks)
             reply: Json = {"block": None, "ahead": None}
@@ -89,7 +120,8 @@ def router(study: StudyFolder, access: Access) -> APIRouter:
     async def submit(request: Request) -> Response:
         """Store a rater's submission, and reply only after the commit.
 
-        A repeat of a submission's id changes nothing.
+        A repeat of a submission's id changes nothing. Consent is not checked here, because a rating
+        that was made must not be lost.
         """
         submission = Submission.model_validate_json(await request.body())
         held = await write_queue.do(
@@ -100,6 +132,12 @@ def router(study: StudyFolder, access: Access) -> APIRouter:
     # As plain routes, the two busy ones skip FastAPI's handling of parameters.
     api.add_route("/api/claim", claim, ["POST"])
     api.add_route("/api/judgments", submit, ["POST"])
+
+    @api.post("/consent")
+    def agree(request: Request, agreement: Agreement) -> Json:
+        """Record the rater's consent, or reply with the text that has replaced the one shown."""
+        text = consent.agree(access.rater_id(request), agreement.version)
+        return {"consent": _consent_view(text)}
 
     @api.post("/release", status_code=204)
     def release(request: Request, unseen: Blocks) -> None:

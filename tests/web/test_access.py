@@ -125,6 +125,7 @@ def test_a_well_formed_request_needs_a_raters_living_link(study, visit):
     clients = visit(), revoked, visit("owner")
     before = contents(study.folder)
     bodies = {"claim": {}, "judgments": submission(block), "release": {"blocks": [block["id"]]}}
+    bodies["consent"] = {"version": "0"}
     for client in clients:
         for path, body in bodies.items():
             assert client.post(f"/api/{path}", json=body).status_code == 401, path

@@ -9,6 +9,12 @@ from annotate_app.report.findings.raters import ALARMS
 from annotate_app.report.models import Findings, Rater
 
 _CHECKS = {"qualification": "Qualification (%)", "gold": "Gold (%)", "repeat": "Repeats (%)"}
+_NOT_PASSED = {
+    "failed": "failed the qualification round",
+    "admitted": "failed the qualification round, and was admitted by the owner",
+    "unfinished": "has not finished the qualification round",
+    "untested": "was not tested in the qualification round",
+}
 
 
 def _whole_percent(share: float | None) -> Cell:
@@ -49,6 +55,8 @@ def habits(findings: Findings, names: Mapping[str, str] | None = None) -> list[B
             alarms = "; ".join(ALARMS[alarm] for alarm in rater.alarms)
             notes.append(f"{shown_name(rater)} {alarms}.")
     for rater in findings.raters:
+        if rater.qualification in _NOT_PASSED:
+            notes.append(f"{shown_name(rater)} {_NOT_PASSED[rater.qualification]}.")
         if rater.exclusion:
             notes.append(f"{shown_name(rater)} is excluded: {rater.exclusion}")
     caption = (

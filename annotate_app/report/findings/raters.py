@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
+from annotate_app.errors import listing
 from annotate_app.evidence import Evidence, RaterFacts, pseudonym
 from annotate_app.report import models
 from annotate_app.report.findings.common import Warnings, estimate
@@ -97,6 +98,7 @@ def _describe(ratings: pd.DataFrame, facts: RaterFacts, alarms: list[models.Alar
             check: models.QualityCheck(share=close_rows / rows, rows=rows)
             for check, (close_rows, rows) in facts.checks.items()
         },
+        qualification=facts.qualification,
         alarms=alarms,
     )
 
@@ -122,6 +124,9 @@ def raters(scores: Scores, warnings: Warnings) -> list[models.Rater]:
         if alarms and not facts.exclusion:
             warnings.add(f"{facts.pseudonym} {'; '.join(ALARMS[alarm] for alarm in alarms)}.")
         entries.append(_describe(ratings, facts, alarms))
+    counted = [rater for rater in entries if rater.images and not rater.exclusion]
+    if untested := [rater.name for rater in counted if rater.qualification == "untested"]:
+        warnings.add(f"Not tested in the qualification round, yet counted: {listing(untested)}.")
     return entries
 
 

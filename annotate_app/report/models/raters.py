@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from annotate_app.evidence import Qualification
 from annotate_app.report.models.base import Estimate, Model
 
 Alarm = Literal["out_of_step", "straight_lining", "fast", "gold", "repeat"]
@@ -39,6 +40,9 @@ class Rater(Model):
     """The share of images to which they gave one score on every row."""
     checks: dict[str, QualityCheck]
     """Their result on each kind of check that they met: qualification, gold or repeat."""
+    qualification: Qualification | None
+    """How their qualification round ended. `admitted` is a failure that the owner overruled.
+    Null if the study never had such a round."""
     alarms: list[Alarm]
     """The habits that the owner should look at. An alarm excludes nobody."""
 

@@ -1,16 +1,16 @@
-"""Crowds, whose workers all join by one open link, and raters' consent."""
+"""Crowds, whose workers all join by one open link."""
 
 import re
 import secrets
 from dataclasses import dataclass
 
 from sqlalchemy import exists, func, select, update
-from sqlalchemy.orm import Session
 
-from annotate_app.db.models import Crowd, Event, Rater, utcnow
+from annotate_app.db.models import Crowd, Rater, utcnow
 from annotate_app.db.queries import has_link
 from annotate_app.errors import AnnotateError
 from annotate_app.study.folder import StudyFolder
+from annotate_app.study.raters import consent
 from annotate_app.study.raters.invites import digest, issue
 from annotate_app.study.rating.assignment import work_ahead
 
@@ -31,7 +31,7 @@ def open_crowd(
     study: StudyFolder,
     places: int,
     code: str | None,
-    consent: str,
+    consent_text: str,
     quota: int | None,
     languages: list[str],
 ) -> tuple[str, str]:
@@ -50,7 +50,7 @@ def open_crowd(
                 code=code,
                 places=places,
                 quota=quota,
-                consent=consent,
+                consent=consent_text,
                 languages=languages,
             )
         )
@@ -63,30 +63,20 @@ def close_crowds(study: StudyFolder) -> None:
         session.execute(update(Crowd).values(closed=True))
 
 
-def _agree(session: Session, rater_id: int, text: str) -> None:
-    """Record that a rater agreed to a consent text, unless the text is empty."""
-    if text:
-        session.add(Event(kind="consented", rater_id=rater_id, details={"text": text}))
-
-
-def needs_consent(study: StudyFolder, rater_id: int) -> bool:
-    """Say whether the study has a consent text and the rater has not yet consented."""
-    given = exists().where(Event.kind == "consented", Event.rater_id == rater_id)
-    with study.db.read() as session:
-        return bool(study.settings.consent) and not session.scalar(select(given))
-
-
-def record_consent(study: StudyFolder, rater_id: int) -> None:
-    """Record that the rater agreed to the study's consent text."""
-    with study.db.write() as session:
-        _agree(session, rater_id, study.settings.consent)
-
-
-def admit(study: StudyFolder, token: str, worker: str, *, agreed: bool) -> Admission:
+def admit(
+    study: StudyFolder,
+    token: str,
+    worker: str,
+    study_consent: consent.Consent,
+    *,
+    agreed: bool,
+    shown_version: str | None = None,
+) -> Admission:
     """Let in a worker who opened a crowd's link, or raise `TurnedAway`.
 
     A returning worker continues. A new one takes a place in the crowd only by agreeing: until then
-    nothing is stored, and the result holds the consent text and no token.
+    nothing is stored, and the result holds the consent text and no token. The same goes for a
+    worker who agreed to `shown_version`, if the text has changed since.
     """
     with study.db.write() as session:
         crowd = session.scalar(select(Crowd).filter_by(token_hash=digest(token)))
@@ -118,9 +108,9 @@ def admit(study: StudyFolder, token: str, worker: str, *, agreed: bool) -> Admis
             raise TurnedAway(
                 "This study is full", "Thank you for your interest. Please return it on Prolific."
             )
-        consent = crowd.consent or study.settings.consent
-        if not agreed:
+        text = crowd.consent or study_consent.text()
+        if not (agreed and consent.was_shown(text, shown_version)):
             session.rollback()
-            return Admission(None, consent)
-        _agree(session, rater.id, consent)
+            return Admission(None, text)
+        consent.record(session, rater.id, text)
         return Admission(issue(session, rater.id))

@@ -11,7 +11,7 @@ from annotate_app.study.folder import StudyFolder
 from annotate_app.study.plan_settings import audit_plan
 from annotate_app.study.plans import looks
 from annotate_app.study.raters.invites import find_rater
-from annotate_app.study.rating import quality_checks
+from annotate_app.study.rating import qualification
 from annotate_app.study.rating.assignment import free_places
 
 
@@ -77,7 +77,7 @@ def include(study: StudyFolder, name: str, reason: str = "") -> int:
                     place.block_id = block_id
                     place.free_at = None
                     restored += 1
-        elif quality_checks.has_failed(study, session, rater):
+        elif qualification.store(study, session, rater).state == "failed":
             rater.admitted = True
         else:
             raise AnnotateError(f"{name!r} is neither excluded nor has failed to qualify.")

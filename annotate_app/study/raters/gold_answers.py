@@ -16,6 +16,8 @@ from annotate_app.records import NOT_SCORED, SCORED, Batch, fold
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.importing.context import Context, ImportRules
 from annotate_app.study.importing.scores import Rows
+from annotate_app.study.raters import skipped_rounds
+from annotate_app.study.rating import qualification
 
 USES = ("practice", "qualification", "gold")
 
@@ -26,6 +28,24 @@ class GoldSummary:
 
     images: Counter[str]  # how many images have each use
     audited: list[str]  # prompts of the audit split whose answers raters are shown in practice
+    notes: list[str]  # on raters whom the new answers do not reach
+
+
+def _notes_on_earlier_rounds(rounds: dict[str, qualification.Round]) -> list[str]:
+    """Return notes on the failures that stand, and on the rounds that keep the earlier answers."""
+    notes = []
+    failed = [name for name, their_round in rounds.items() if their_round.state == "failed"]
+    if failed:
+        notes.append(
+            f"A failed qualification stands, for {listing(failed)}. "
+            "Admit a rater with: annotate-app include STUDY NAME"
+        )
+    begun = [name for name, their_round in rounds.items() if their_round.state == "under_way"]
+    if begun:
+        notes.append(
+            f"A qualification round that has begun keeps the earlier answers, for {listing(begun)}."
+        )
+    return notes
 
 
 def set_gold(study: StudyFolder, path: Path) -> GoldSummary:
@@ -57,6 +77,7 @@ def set_gold(study: StudyFolder, path: Path) -> GoldSummary:
                 )
             keyed_records.append(((image_id, criterion_id), record))
 
+        rounds = qualification.store_all(study, session)  # while their answers are still there
         session.execute(delete(GoldAnswer))
         use_of_image: dict[int | None, str] = {}
         practice_prompts = set()
@@ -83,4 +104,6 @@ def set_gold(study: StudyFolder, path: Path) -> GoldSummary:
         audited = select(Prompt.key).where(
             Prompt.key.in_(practice_prompts), Prompt.split == "audit"
         )
-        return GoldSummary(images_by_use, sorted(session.scalars(audited)))
+        session.flush()
+        notes = _notes_on_earlier_rounds(rounds) + skipped_rounds.on_everyone(session)
+        return GoldSummary(images_by_use, sorted(session.scalars(audited)), notes)

@@ -28,7 +28,7 @@ from annotate_app.db.models import (
 )
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.plans.sampling import EMPTY, screens_of
-from annotate_app.study.rating import blocks, open_places, quality_checks
+from annotate_app.study.rating import blocks, open_places, qualification, quality_checks
 
 LEASE = timedelta(minutes=30)  # how long a place is kept for a rater who has gone quiet
 MAX_HELD = 12  # unfinished blocks per rater, which stops one browser from hoarding a plan
@@ -196,9 +196,12 @@ def claim(
             earliest = session.execute(queries.earliest, parameters).first()
             if earliest is None:
                 break
-            if quality_check := quality_checks.due(study, session, rater, task):
+            their_round = qualification.store(study, session, rater)
+            if their_round.state == "failed":
+                return None
+            if quality_check := quality_checks.due(study, session, rater, task, their_round):
                 return quality_check
-            if not quality_checks.is_admitted(study, session, rater):
+            if their_round.state == "under_way":
                 return None
             place, slot = earliest
             block = _block_for(study, session, task, slot, rater)
@@ -235,7 +238,7 @@ class Ahead:
 def work_ahead(study: StudyFolder, session: Session, rater_id: int, now: datetime) -> Ahead:
     """Count the work that a rater could still claim, over all the plans open to them."""
     rater = session.get_one(Rater, rater_id)
-    ahead = Ahead(ended=rater.excluded or quality_checks.has_failed(study, session, rater))
+    ahead = Ahead(ended=rater.excluded or qualification.has_failed(study, session, rater))
     quota = _quota_left(session, rater)
     if not ahead.ended:
         for plan_id, _, queries in open_places.by_plan(session, rater):

@@ -3,41 +3,31 @@
 They fill no place, and their judgments are stored under their purpose, so no result uses them.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections import Counter
+from collections.abc import Sequence
 
-from sqlalchemy import exists, func, select
+from sqlalchemy import bindparam, exists, func, select
 from sqlalchemy.orm import Session, aliased
 
-from annotate_app.db.models import (
-    Answer,
-    Block,
-    Criterion,
-    GoldAnswer,
-    Image,
-    Item,
-    Judgment,
-    Prompt,
-    Rater,
-)
-from annotate_app.db.queries import is_flagged
-from annotate_app.study import languages
+from annotate_app.db.models import Block, GoldAnswer, Image, Item, Rater
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.plan_settings import current_plan, design_of
 from annotate_app.study.plans import sampling
-from annotate_app.study.rating import blocks
+from annotate_app.study.rating import blocks, grading, qualification
+from annotate_app.study.rating.grading import RightAnswer
 from annotate_app.study.tasks.base import Screen
 
 _REPEAT_AFTER = 3  # blocks must lie between a block and its repeat
-_ANY_GOLD = select(GoldAnswer.image_id).limit(1)  # built once: it runs for every block
-
-
-class Graded(NamedTuple):
-    """A rater's result on one kind of check."""
-
-    hits: int  # rows that were close enough
-    rows: int  # all rows
+# These are built once, since they run for every block.
+_ANY_GOLD = select(GoldAnswer.image_id).limit(1)
+_UNSEEN_ANSWERS = grading.GOLD_ANSWERS.where(
+    GoldAnswer.use == bindparam("use"),
+    ~exists().where(
+        Block.rater_id == bindparam("rater"),
+        Block.prompt_id == Image.prompt_id,
+        Block.purpose == GoldAnswer.use,
+    ),
+)
 
 
 def _has_gold(session: Session) -> bool:
@@ -57,22 +47,12 @@ def _reference_ids(session: Session, prompt_id: int) -> list[int]:
     return [reference.id for reference in sampling.shown_references(showable, pooled, seed)]
 
 
-def _gold_block(study: StudyFolder, session: Session, rater: Rater, use: str) -> Block | None:
-    """Make a block of the next prompt that has gold answers for `use`, or return None.
-
-    The prompt must be in a language that the rater reads, and new to them for this use.
-    """
-    had = exists().where(
-        Block.rater_id == rater.id, Block.prompt_id == Prompt.id, Block.purpose == use
-    )
-    query = select(Prompt, Image.id).join(Image).join(GoldAnswer).where(GoldAnswer.use == use, ~had)
-    images_by_prompt: dict[int, set[int]] = defaultdict(set)
-    for prompt, image_id in session.execute(query.order_by(Image.id)):
-        if not rater.languages or languages.of_prompt(prompt.text, prompt.tags) in rater.languages:
-            images_by_prompt[prompt.id].add(image_id)
-    if not images_by_prompt:
-        return None
-    prompt_id = next(iter(images_by_prompt))  # the prompt with the earliest image
+def _first_block(
+    study: StudyFolder, session: Session, rater: Rater, use: str, answers: Sequence[RightAnswer]
+) -> Block:
+    """Make a block for `use` of the first prompt in `answers`, with its answered images."""
+    prompt_id = answers[0].prompt_id
+    image_ids = {answer.image_id for answer in answers if answer.prompt_id == prompt_id}
     block = Block(
         task="score",
         purpose=use,
@@ -81,8 +61,18 @@ def _gold_block(study: StudyFolder, session: Session, rater: Rater, use: str) ->
         reference_ids=_reference_ids(session, prompt_id),
     )
     blocks.freeze_criteria(study, session, block)
-    screens = [Screen(image_id) for image_id in sorted(images_by_prompt[prompt_id])]
+    screens = [Screen(image_id) for image_id in sorted(image_ids)]
     return blocks.add_block(session, block, screens, study.settings.seed)
+
+
+def _gold_block(study: StudyFolder, session: Session, rater: Rater, use: str) -> Block | None:
+    """Make a block of the next prompt that has gold answers for `use`, or return None.
+
+    The prompt must be in a language that the rater reads, and new to them for this use.
+    """
+    unseen = grading.right_answers(session, _UNSEEN_ANSWERS, use=use, rater=rater.id)
+    answers = qualification.readable(unseen, rater)
+    return _first_block(study, session, rater, use, answers) if answers else None
 
 
 def _repeat_block(study: StudyFolder, session: Session, rater: Rater) -> Block | None:
@@ -116,7 +106,9 @@ def _repeat_block(study: StudyFolder, session: Session, rater: Rater) -> Block |
     return blocks.add_block(session, block, screens, study.settings.seed)
 
 
-def due(study: StudyFolder, session: Session, rater: Rater, task: str) -> Block | None:
+def due(
+    study: StudyFolder, session: Session, rater: Rater, task: str, their_round: qualification.Round
+) -> Block | None:
     """Make the check that must come before the rater's next planned block, or return None.
 
     Practice comes first, then the qualification round. After those, gold blocks and repeats are
@@ -125,9 +117,13 @@ def due(study: StudyFolder, session: Session, rater: Rater, task: str) -> Block 
     quality = study.settings.quality
     has_gold = _has_gold(session)
     if has_gold and not rater.admitted:
-        for use in ("practice", "qualification"):
-            if block := _gold_block(study, session, rater, use):
-                return block
+        practice = _gold_block(study, session, rater, "practice")
+        if practice:
+            return practice
+    if their_round.answers_left:
+        test = _first_block(study, session, rater, "qualification", their_round.answers_left)
+        qualification.store(study, session, rater)  # its first block begins the round
+        return test
     if task != "score" or not (has_gold or quality.repeat_every):
         return None
 
@@ -140,107 +136,3 @@ def due(study: StudyFolder, session: Session, rater: Rater, task: str) -> Block 
     if quality.repeat_every and blocks_had["repeat"] < blocks_had["plan"] // quality.repeat_every:
         return _repeat_block(study, session, rater)
     return None
-
-
-def _tolerance(study: StudyFolder) -> float:
-    """Return how far an answer may be from the right one, and still be close enough."""
-    if study.settings.quality.tolerance is not None:
-        return study.settings.quality.tolerance
-    scale = study.protocol.scale
-    return scale.step if scale.size > 3 else 0.0
-
-
-def _grade(study: StudyFolder, answers: Iterable[Sequence[Any]]) -> dict[int, Graded]:
-    """Count each rater's answers, and those that are close enough to the right ones.
-
-    Each of `answers` is (rater id, state, value, right state, right value).
-    """
-    tolerance = _tolerance(study)
-    hits: Counter[int] = Counter()
-    rows: Counter[int] = Counter()
-    for rater_id, state, value, right_state, right_value in answers:
-        rows[rater_id] += 1
-        distance = abs((value or 0) - (right_value or 0))
-        if state == right_state and distance <= tolerance + 1e-9:
-            hits[rater_id] += 1
-    return {rater_id: Graded(hits[rater_id], rows[rater_id]) for rater_id in rows}
-
-
-def against_gold(
-    study: StudyFolder, session: Session, use: str, rater_id: int | None = None
-) -> dict[int, Graded]:
-    """Grade each rater, or just one, against the gold answers of their blocks for `use`.
-
-    Only first answers count, not corrections. A row that was left out by flagging is a miss.
-    """
-    gold_row = aliased(Criterion)
-    row = aliased(Criterion)
-    # The rater may have answered another version of the criterion than the owner did.
-    same_row = select(row.id).where(
-        row.key == gold_row.key, row.prompt_id.is_not_distinct_from(gold_row.prompt_id)
-    )
-    query = (
-        select(Judgment.rater_id, Answer.state, Answer.value, GoldAnswer.state, GoldAnswer.value)
-        .select_from(Judgment)
-        .join(GoldAnswer, GoldAnswer.image_id == Judgment.image_id)
-        .join(gold_row, GoldAnswer.criterion_id == gold_row.id)
-        .outerjoin(
-            Answer,
-            (Answer.judgment_id == Judgment.id)
-            & Answer.criterion_id.in_(same_row.correlate(gold_row)),
-        )
-        .where(
-            Judgment.task == use,
-            Judgment.revision == 1,
-            Answer.id.is_not(None) | is_flagged(),
-        )
-    )
-    if rater_id is not None:
-        query = query.where(Judgment.rater_id == rater_id)
-    return _grade(study, session.execute(query))
-
-
-def against_themselves(study: StudyFolder, session: Session) -> dict[int, Graded]:
-    """Grade each rater's repeats against their own first answers on the same images."""
-    first = aliased(Judgment)
-    earlier = aliased(Answer)
-    query = (
-        select(Judgment.rater_id, Answer.state, Answer.value, earlier.state, earlier.value)
-        .select_from(Judgment)
-        .join(Answer, Answer.judgment_id == Judgment.id)
-        .join(first, (first.image_id == Judgment.image_id) & (first.rater_id == Judgment.rater_id))
-        .join(
-            earlier,
-            (earlier.judgment_id == first.id) & (earlier.criterion_id == Answer.criterion_id),
-        )
-        .where(Judgment.task == "repeat", Judgment.revision == 1)
-        .where(first.task == "score", first.revision == 1, first.item_id.is_not(None))
-    )
-    return _grade(study, session.execute(query))
-
-
-def _passed_qualification(study: StudyFolder, session: Session, rater: Rater) -> bool | None:
-    """Say whether the rater passed the qualification round, or return None while it is under way.
-
-    A rater also passes if they were given no round, or if the owner admitted them.
-    """
-    if rater.admitted or not _has_gold(session):
-        return True
-    query = select(Block.completed_at).filter_by(rater_id=rater.id, purpose="qualification")
-    completion_times = session.scalars(query).all()
-    if not completion_times:
-        return True
-    if None in completion_times:
-        return None
-    graded = against_gold(study, session, "qualification", rater.id).get(rater.id, Graded(0, 0))
-    return graded.hits >= study.settings.quality.pass_mark * graded.rows - 1e-9
-
-
-def is_admitted(study: StudyFolder, session: Session, rater: Rater) -> bool:
-    """Say whether the rater has qualified for planned blocks, or does not need to."""
-    return _passed_qualification(study, session, rater) is True
-
-
-def has_failed(study: StudyFolder, session: Session, rater: Rater) -> bool:
-    """Say whether the rater finished the qualification round and did not pass."""
-    return _passed_qualification(study, session, rater) is False

@@ -11,11 +11,11 @@ from pydantic import BaseModel, ConfigDict, Field, StrictFloat, StringConstraint
 from sqlalchemy import bindparam, exists, func, insert, select, update
 from sqlalchemy.orm import Session, aliased
 
-from annotate_app.db.models import Answer, Block, Item, Judgment, Place
+from annotate_app.db.models import Answer, Block, Item, Judgment, Place, Rater
 from annotate_app.records import SCORED
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.plans.progress import sitting_of
-from annotate_app.study.rating import assignment
+from annotate_app.study.rating import assignment, qualification
 from annotate_app.study.rating.blocks import rows_of
 from annotate_app.study.tasks import TASKS
 from annotate_app.study.tasks.base import Row
@@ -190,6 +190,8 @@ def record(
     if not item.completed_at and not item.others_left:
         execute(_COMPLETE_BLOCK, {"block": item.block_id, "now": now})
         execute(_FILL_PLACE, {"block": item.block_id})
+        if item.purpose == "qualification":
+            qualification.store(study, session, session.get_one(Rater, rater_id))
     assignment.renew(session, rater_id, now)
     if is_held:
         return True

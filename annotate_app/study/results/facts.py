@@ -17,10 +17,19 @@ from annotate_app.db.models import (
     Trajectory,
 )
 from annotate_app.errors import count, listing
-from annotate_app.evidence import RaterFacts, pseudonym
+from annotate_app.evidence import Qualification, RaterFacts, pseudonym
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.raters.exclusion import FreedBlock, freed_by
-from annotate_app.study.rating import quality_checks
+from annotate_app.study.rating import grading, qualification
+
+_REPORTED_AS: dict[qualification.State, Qualification] = {
+    "due": "untested",
+    "under_way": "unfinished",
+    "passed": "passed",
+    "failed": "failed",
+    "admitted": "admitted",
+    "untested": "untested",
+}
 
 
 def rater_facts(study: StudyFolder, session: Session) -> dict[str, RaterFacts]:
@@ -28,11 +37,9 @@ def rater_facts(study: StudyFolder, session: Session) -> dict[str, RaterFacts]:
 
     Raters with no answers are numbered too, so that a pseudonym's number never changes.
     """
-    grades_by_check = {
-        "qualification": quality_checks.against_gold(study, session, "qualification"),
-        "gold": quality_checks.against_gold(study, session, "gold"),
-        "repeat": quality_checks.against_themselves(study, session),
-    }
+    rounds = qualification.rounds(study, session)
+    gold_grades = grading.against_gold(study, session)
+    repeat_grades = grading.against_themselves(study, session)
     exclusions = select(Event.rater_id, Event.details).filter_by(kind="excluded").order_by(Event.id)
     reasons = {rater_id: details["reason"] for rater_id, details in session.execute(exclusions)}
     has_judgment = exists().where(Judgment.rater_id == Rater.id)
@@ -41,15 +48,18 @@ def rater_facts(study: StudyFolder, session: Session) -> dict[str, RaterFacts]:
     for number, (rater, has_answered) in enumerate(raters, 1):
         if not has_answered:
             continue
+        their_round = rounds.get(rater.name)
+        grades = {
+            "qualification": their_round.graded if their_round else None,
+            "gold": gold_grades.get(rater.id),
+            "repeat": repeat_grades.get(rater.id),
+        }
         facts[rater.name] = RaterFacts(
             pseudonym=pseudonym(number, rater.simulated),
             simulated=rater.simulated,
             exclusion=reasons[rater.id] if rater.excluded else None,
-            checks={
-                check: grades[rater.id]
-                for check, grades in grades_by_check.items()
-                if rater.id in grades
-            },
+            checks={check: graded for check, graded in grades.items() if graded},
+            qualification=_REPORTED_AS[their_round.state] if their_round else None,
         )
     return facts
 

@@ -29,7 +29,18 @@ from annotate_app.errors import count, duration
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.plan_settings import Design, design_of
 from annotate_app.study.plans import progress
+from annotate_app.study.raters import skipped_rounds
+from annotate_app.study.rating import qualification
 from annotate_app.study.tasks import TASKS
+
+_QUALIFICATION_WORDS: dict[qualification.State, str] = {
+    "due": "not begun",
+    "under_way": "under way",
+    "passed": "passed",
+    "failed": "failed",
+    "admitted": "failed, admitted",
+    "untested": "not tested",
+}
 
 
 @dataclass(frozen=True)
@@ -56,6 +67,7 @@ class RaterStatus:
     seconds: float  # time on the rating page
     first_seen: datetime | None
     last_seen: datetime | None
+    qualification: str  # in words; empty if the study has never had a qualification round
 
     @property
     def label(self) -> str:
@@ -115,6 +127,12 @@ class Status:
     systems: list[SystemStatus]
     raters: list[RaterStatus]
     plans: dict[str, PlanStatus]  # by task, in the order that raters are served
+    rater_notes: list[str]  # on those who would skip practice or qualification
+
+    @property
+    def has_qualification(self) -> bool:
+        """Say whether there is a qualification to show for the raters."""
+        return any(rater.qualification for rater in self.raters)
 
 
 def _systems(session: Session) -> list[SystemStatus]:
@@ -139,7 +157,7 @@ def _systems(session: Session) -> list[SystemStatus]:
     return [SystemStatus(*row) for row in session.execute(query)]
 
 
-def _raters(session: Session) -> list[RaterStatus]:
+def _raters(study: StudyFolder, session: Session) -> list[RaterStatus]:
     """Count each rater's screens, and add up their time on the page.
 
     A correction adds time but no screen. The copy of a rating for an identical image adds neither.
@@ -175,7 +193,17 @@ def _raters(session: Session) -> list[RaterStatus]:
         .outerjoin(work, work.c.rater_id == Rater.id)
         .order_by(Rater.id)
     )
-    return [RaterStatus(**row._asdict()) for row in session.execute(query)]
+    rounds = qualification.rounds(study, session)
+    raters = []
+    for row in session.execute(query):
+        words = ""
+        if rounds:
+            state = rounds[row.name].state
+            if state == "due" and not row.has_link:  # such as a rater of imported ratings
+                state = "untested"
+            words = _QUALIFICATION_WORDS[state]
+        raters.append(RaterStatus(**row._asdict(), qualification=words))
+    return raters
 
 
 def _plan(session: Session, plan: Plan) -> PlanStatus:
@@ -211,7 +239,8 @@ def status(study: StudyFolder) -> Status:
         return Status(
             prompts=session.scalar(select(func.count(Prompt.id))) or 0,
             systems=_systems(session),
-            raters=_raters(session),
+            raters=_raters(study, session),
+            rater_notes=skipped_rounds.on_everyone(session),
             plans={plan.task: _plan(session, plan) for plan in plans.all()},
         )
 

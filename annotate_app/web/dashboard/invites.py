@@ -3,9 +3,10 @@
 import gradio as gr
 
 from annotate_app.errors import AnnotateError
+from annotate_app.exports.document import Text
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.languages import codes
-from annotate_app.study.raters import invites
+from annotate_app.study.raters import invites, skipped_rounds
 from annotate_app.study.results.status import status
 from annotate_app.web.dashboard.progress import raters_table
 from annotate_app.web.dashboard.widgets import explained, panel, render
@@ -21,16 +22,16 @@ def tab(study: StudyFolder, address: str) -> None:
         return render([raters_table(study_status)]), gr.Dropdown(choices=names, value=None)
 
     @explained
-    def invite(names: str, languages: str, base_url: str) -> str:
-        """Invite the names, which are one to a line, and return each with its link."""
+    def invite(names: str, languages: str, base_url: str) -> tuple[str, str]:
+        """Invite the names, which are one to a line, and return their links and any notes."""
         base_url = invites.check_base_url(base_url.strip())
         invited = [name for name in names.splitlines() if name.strip()]
         if not invited:
             raise AnnotateError("Type at least one name.")
         tokens = invites.invite(study, invited, languages=codes(languages) or None)
-        return "\n".join(
-            f"{name}\t{invites.link(base_url, token)}" for name, token in tokens.items()
-        )
+        lines = [f"{name}\t{invites.link(base_url, token)}" for name, token in tokens.items()]
+        notes = skipped_rounds.after_invite(study, list(tokens))
+        return "\n".join(lines), render([Text(note, "banner") for note in notes])
 
     @explained
     def revoke(name: str | None) -> None:
@@ -60,9 +61,10 @@ def tab(study: StudyFolder, address: str) -> None:
                 )
                 to_revoke = gr.Dropdown(label="Rater to revoke", choices=[], interactive=True)
                 revoke_button = gr.Button("Revoke their links and keep their ratings")
+        notes_view = gr.HTML(apply_default_css=False)
         table = panel()
     this_tab.select(list_raters, outputs=[table, to_revoke])
-    invite_button.click(invite, [names, languages, base_url], links).success(
+    invite_button.click(invite, [names, languages, base_url], [links, notes_view]).success(
         list_raters, outputs=[table, to_revoke]
     )
     revoke_button.click(revoke, to_revoke).success(list_raters, outputs=[table, to_revoke])

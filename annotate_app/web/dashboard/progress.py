@@ -25,6 +25,10 @@ def raters_table(study_status: Status) -> Table:
         for rater in study_status.raters
     ]
     columns = ["Rater", "Link", "Last rating (UTC)", "Time worked", "Rated here", "Imported"]
+    if study_status.has_qualification:
+        columns.append("Qualification")
+        for row, rater in zip(rows, study_status.raters, strict=True):
+            row.append(rater.qualification)
     return Table("raters", count(len(rows), "rater") + ".", columns, rows)
 
 

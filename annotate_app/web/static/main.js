@@ -6,7 +6,7 @@ import { listenToKeys } from "./keys.js";
 import { Outbox } from "./outbox.js";
 import { Pictures } from "./pictures.js";
 import { Rows } from "./rows.js";
-import { downloadUnsent, showInstructions, showPause, showStanding } from "./status.js";
+import { downloadUnsent, showConsent, showInstructions, showPause, showStanding } from "./status.js";
 import { Store } from "./store.js";
 import { Viewer } from "./viewer.js";
 import { Work } from "./work.js";
@@ -53,7 +53,7 @@ class Page {
   }
 
   #listen() {
-    const buttons = { submit: "submit", back: "back", review: "back", "remark-toggle": "comment", flag: "flag", help: "help" };
+    const buttons = { submit: "submit", back: "back", review: "back", "remark-toggle": "comment", flag: "flag", help: "help", agree: "agree" };
     for (const [id, action] of Object.entries(buttons)) byId(id).onclick = () => this[action]();
     byId("rescue").onclick = () => downloadUnsent(this.outbox);
     byId("comment").oninput = ({ target }) => this.#edit({ comment: storable(target.value) });
@@ -98,10 +98,12 @@ class Page {
     const { work, outbox } = this;
     // A full outbox holds back the next item, but never takes away the one on screen.
     const held = outbox.isFull && work.current !== this.item;
-    const item = (!held && work.current) || null;
+    // A consent text does take it away. Its draft is stored, and comes back with it.
+    const item = (!held && !work.consent && work.current) || null;
     if (item !== this.item) this.#open(item);
     showStanding(work, outbox);
     this.#background ??= setTimeout(() => this.#useNetwork(), PAINT_MS);
+    if (work.consent) return showConsent(work.consent);
     if (!item) return showPause(work, outbox);
     const { flag } = this.#draft;
     byId("back").disabled = !work.index;
@@ -165,8 +167,19 @@ class Page {
     this.refresh();
   }
 
+  async agree() {
+    setText(byId("consent-trouble"), "");
+    try {
+      await this.work.agree();
+      if (this.work.consent) setText(byId("consent-trouble"), "The text has just changed. Please read it again.");
+    } catch {
+      setText(byId("consent-trouble"), "Your agreement did not reach the server. Please try again.");
+    }
+    this.refresh();
+  }
+
   back() {
-    if (this.outbox.isFull) return;
+    if (this.outbox.isFull || this.work.consent) return;
     this.work.back();
     this.refresh();
   }

@@ -54,10 +54,20 @@ function pauseWords(work, outbox) {
 
 export function showPause(work, outbox) {
   const [title, text] = pauseWords(work, outbox);
+  byId("rating").dataset.view = "pause";
   setText(byId("pause").querySelector("h2"), title);
   setText(byId("pause").querySelector("p"), text);
   setText(byId("code"), (work.exhausted && !outbox.waiting.length && work.ahead.code) || "");
   byId("review").hidden = !work.index || outbox.isFull;
+}
+
+// The focus goes to the heading, so that a key meant for the last image cannot agree.
+export function showConsent({ text }) {
+  if (byId("consent-text").textContent === text && byId("rating").dataset.view === "consent") return;
+  byId("rating").dataset.view = "consent";
+  byId("instructions").close();
+  setText(byId("consent-text"), text);
+  byId("consent-title").focus();
 }
 
 export function showInstructions(task) {

@@ -17,11 +17,13 @@ export class Work {
   index = 0;
   failure = null;
   exhausted = false;
+  consent = null; // the text that the rater must agree to before going on, with its version
 
   constructor(session, unsent, lastItem, onChange) {
     this.#onChange = onChange;
     this.rated = session.rated;
     this.ahead = session.ahead;
+    this.consent = session.consent;
     session.blocks.forEach((block) => this.#add(block));
     for (const { item: id, ...rating } of unsent) {
       const item = this.items.find((one) => one.id === id);
@@ -84,7 +86,17 @@ export class Work {
 
   // The last answers can unlock more: a qualification, a review, or the completion code.
   askAgain() {
-    if (this.items.some((item) => !item.rating)) return;
+    if (!this.items.some((item) => !item.rating)) this.#stopWaiting();
+  }
+
+  // The reply holds another text if the owner changed it while the rater was reading.
+  async agree() {
+    const reply = await call("consent", { version: this.consent.version });
+    this.consent = reply.consent;
+    this.#stopWaiting();
+  }
+
+  #stopWaiting() {
     clearTimeout(this.#recheck);
     this.#recheck = null;
     this.#outdated = this.#claiming;
@@ -106,6 +118,7 @@ export class Work {
       );
       const waiting = !this.current;
       Object.assign(this, { failure: null, exhausted: !reply.block && !this.#outdated });
+      if (!this.#outdated) this.consent = reply.consent ?? null;
       this.#outdated = false;
       if (reply.ahead) [this.ahead, this.#counted] = [reply.ahead, Date.now()];
       else this.ahead.items = Math.max(0, this.ahead.items - reply.block.items.length);
