@@ -128,7 +128,11 @@ def test_a_gain_that_rests_on_flagged_images_being_left_out_is_withheld(order):
         20,
         0,
     )
-    for words in ("tuned (20 flagged)", f"{at_worst:+.1f} with each as the lowest", "report the"):
+    for words in (
+        "tuned (20 flagged)",
+        f"{abs(at_worst):.1f} with each as the lowest",
+        "report the",
+    ):
         assert words in contrast["reason"]
     assert "If lost scores are the lowest" in report.to_html()
     assert "with lost scores as the lowest" in report.summary()[0]
@@ -234,5 +238,5 @@ def test_a_gain_or_loss_that_people_see_more_of_is_called_understated(sign):
     report = report_on(scores(gain=19 * sign, judge_gain=2 * sign + sign))
     [contrast] = report.to_dict()["contrasts"]
     assert (contrast["verdict"], contrast["understated"]) == ("confirmed", True)
-    assert "understated by the judge" in report.summary()[0]
+    assert "confirmed, understated" in report.summary()[0]
     assert "The judge understates it" in report.to_html()

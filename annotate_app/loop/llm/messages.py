@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from annotate_app.formats.text import RepeatedKey, refuse_repeated_keys
 from annotate_app.loop.jobs import Failure
 from annotate_app.loop.pictures import Picture
 
@@ -48,11 +49,13 @@ def excerpt(text: str) -> str:
 
 def _checked_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """Build a JSON object with storable text values, and fail if a key is repeated."""
-    fields: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in fields:
-            raise Failure("the reply gives one field twice")
-        fields[key] = storable(value) if isinstance(value, str) else value
+    try:
+        fields = refuse_repeated_keys(pairs)
+    except RepeatedKey:
+        raise Failure("the reply gives one field twice") from None
+    for key, value in fields.items():
+        if isinstance(value, str):
+            fields[key] = storable(value)
     return fields
 
 

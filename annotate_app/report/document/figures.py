@@ -175,6 +175,10 @@ def gains(findings: Findings) -> list[Figure]:
         people += " (provisional)"
     human_gains = [entry.human_gain for entry in main_entries]
     series.append(_Series(people, human_gains, _symbol(findings, None)))
+    worst_cases = [
+        entry.human_gain_worst_case if entry.losses_lopsided else None for entry in main_entries
+    ]
+    series.append(_Series("If lost scores are the lowest", worst_cases, _Symbol(_PEOPLE, "x")))
     caption = (
         f"The gain in each comparison, with {wording.confidence(findings.contrasts)} intervals. "
         "A line that crosses zero leaves the direction open."

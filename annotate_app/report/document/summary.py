@@ -61,15 +61,11 @@ def _meaning(findings: Findings, contrast: Contrast) -> str:
 def _caveats(findings: Findings, contrast: Contrast) -> list[str]:
     """Say what a contrast lost, and what else a reader must know beside its verdict."""
     sentences = []
-    lost = [
-        f"{system}: {losses.describe()}"
-        for system, losses in contrast.losses.items()
-        if losses.describe()
-    ]
-    if lost:
-        sentences.append(f"Images lost or incomplete, of {'; of '.join(lost)}.")
+    for system, losses in contrast.losses.items():
+        if described := losses.describe():
+            sentences.append(f"Images of {system}: {described}.")
     if contrast.losses_lopsided and contrast.verdict:
-        sentences.append("They fall mostly on one system, and the verdict holds either way.")
+        sentences.append("Lost scores fall mostly on one system, and the verdict holds either way.")
     digits = wording.judge_digits(findings, contrast.judge)
     if over_all := wording.gain(contrast.judge_gain_all_scores, digits):
         sentences.append(

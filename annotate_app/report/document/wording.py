@@ -110,7 +110,7 @@ def verdict_label(contrast: Contrast) -> str:
     if contrast.direction == -1:
         label = label.replace("Gain", "Loss").replace("Judge inflated", "Loss overstated")
     if contrast.understated and contrast.verdict != "missed":
-        label = label.removesuffix(", size unverified") + ", understated by the judge"
+        label = label.removesuffix(", size unverified") + ", understated"
     if contrast.verdict and contrast.exploratory:
         label += " (exploratory)"
     return label

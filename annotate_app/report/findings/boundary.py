@@ -201,7 +201,8 @@ def _why_losses_decide(
         return None
     return (
         "Lost scores fall mostly on some of the four systems, and the result depends on them. The "
-        f"gap changes by {as_rated.value:+.1f} without them, and by {at_worst.value:+.1f} with "
+        f"gap changes by {reasons.signed(as_rated.value)} without them, and by "
+        f"{reasons.signed(at_worst.value)} with "
         "each as the lowest score. If they are the systems' own failures, report the second figure."
     )
 

@@ -20,6 +20,11 @@ TOO_FEW_JUDGED = (
 NO_FIXED_SCALE = "The judge has no fixed scale, so its gain cannot be set against people's."
 
 
+def signed(points: float) -> str:
+    """Format a gain for a sentence, as the report's tables do."""
+    return f"{points:+z.1f}".replace("-", "−")
+
+
 def why_provisional(evidence: Evidence, look: Look, rated: int) -> str | None:
     """Return why people's figures cannot yet carry a claim, or None if they can."""
     if not rated:

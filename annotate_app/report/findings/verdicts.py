@@ -7,6 +7,7 @@ import numpy as np
 
 from annotate_app.report import models
 from annotate_app.report.findings.gains import Gains
+from annotate_app.report.findings.reasons import signed
 from annotate_app.stats import verdict
 from annotate_app.stats.estimate import Mean
 
@@ -49,11 +50,11 @@ def _losses_decide(contrast: models.Contrast) -> str:
     system = contrast.later if later_falls else contrast.earlier
     lost = contrast.losses[system].describe(human_only=True)
     return (
-        f"Lost scores fall mostly on {system} ({lost}), and the result depends on "
-        f"them. The raters' gain is {contrast.human_gain.value:+.1f} without them, and "
-        f"{contrast.human_gain_worst_case.value:+.1f} with each as the lowest score. If they are "
-        "the system's own failures, report the second figure. Otherwise have them scored, or "
-        "leave those prompts out for every system and say so."
+        f"Lost scores fall mostly on {system} ({lost}), and the result depends on them. The "
+        f"raters' gain is {signed(contrast.human_gain.value)} without them, and "
+        f"{signed(contrast.human_gain_worst_case.value)} with each as the lowest score. If they "
+        "are the system's own failures, report the second figure. Otherwise have those images "
+        "rated again."
     )
 
 
