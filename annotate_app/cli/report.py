@@ -50,8 +50,8 @@ def report(folder: Path, out: Path, **options: Any) -> None:
     _save_and_summarise(study_report(study, **options), out)
     if closing_would_be_exploratory(study):
         say(
-            "Note: A report has shown ratings ahead of a look, so closing the plan early would "
-            "make its verdicts exploratory."
+            "Note: A report has shown ratings ahead of a look, so closing the plan early or "
+            "extending it would make its verdicts exploratory."
         )
 
 
