@@ -101,7 +101,7 @@ class Look:
     known_random: bool = False  # whether its prompts were drawn by a plan, and all were rated
 
 
-class Finding(NamedTuple):
+class OutcomeKey(NamedTuple):
     """The name of one result: a contrast's or a boundary's systems, a judge, and a look's number."""
 
     systems: tuple[str, ...]
@@ -130,7 +130,7 @@ class Change:
 class LookHistory:
     """What a study's looks found, and what has changed since the first look or peek."""
 
-    recorded: Mapping[Finding, RecordedOutcome] = field(default_factory=dict)
+    recorded: Mapping[OutcomeKey, RecordedOutcome] = field(default_factory=dict)
     changes: Sequence[Change] = ()
     original_protocol: Protocol | None = None  # as it was then, if it has been edited since
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from annotate_app.stats import verdict
+from annotate_app.stats import claims
 from annotate_app.stats.boundary import crossings
 from annotate_app.stats.estimate import Mean, plain_mean
 from annotate_app.stats.favouritism import equate, favouritism
@@ -43,8 +43,8 @@ def audit(study: Draw, rated: int | None = None, alpha: float = 0.05) -> Audit:
         equate(judge, human, noise),
     )
     favour = None if isinstance(equating, str) else favouritism(equating, 0, 1, y)
-    claims = verdict.claim_p_values(plain_mean(x), gain, inflation, favour, margin=2)
-    name = verdict.verdicts([claims], [alpha])[0].name
+    p_values = claims.claim_p_values(plain_mean(x), gain, inflation, favour, margin=2)
+    name = claims.verdicts([p_values], [alpha])[0].name
     return Audit(gain, plain_mean(y), inflation, helper_correlation(x, y), name)
 
 

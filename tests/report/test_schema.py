@@ -12,7 +12,7 @@ from annotate_app import audit
 from annotate_app.report import models
 from annotate_app.report.schema import derive_schema
 from annotate_app.stats.agreement import LEVELS
-from annotate_app.stats.verdict import CLAIMS
+from annotate_app.stats.claims import CLAIMS
 from annotate_app.study.decisions import checklist_edits
 from benchmarks.simulate import simulate
 from tests.support.helpers import Rater, cli, findings

@@ -11,7 +11,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import stats
 
-from annotate_app.stats import agreement, verdict
+from annotate_app.stats import agreement, claims
 from annotate_app.stats.agreement import LEVELS, gwet, krippendorff_alpha
 from annotate_app.stats.alt_test import alt_test
 from annotate_app.stats.boundary import crossings
@@ -225,11 +225,11 @@ def test_verdicts_for_gains_and_losses(sign, judge, gain, inflation, favouritism
     means = [
         None if v is None else Mean(sign * v, 1, 100) for v in (judge, gain, inflation, favouritism)
     ]
-    assert verdict.verdicts([verdict.claim_p_values(*means, margin=2)], [0.05])[0].name == expected
+    assert claims.verdicts([claims.claim_p_values(*means, margin=2)], [0.05])[0].name == expected
 
 
 def test_holm():
-    assert verdict.holm(np.array([0.01, 0.04, 0.03, 0.005])) == pytest.approx(
+    assert claims.holm(np.array([0.01, 0.04, 0.03, 0.005])) == pytest.approx(
         [0.03, 0.06, 0.06, 0.02]
     )
 

@@ -1,6 +1,6 @@
 """Stores a small study in this release's format, with what it exports and reports.
 
-Run `python -m tests.stored.make` once for each new migration, and commit the folder that it makes.
+Run `python -m tests.stored.make` once for each format that is released, and commit the folder that it makes.
 A stored folder is never made again: it stands for the studies that users already have.
 """
 

@@ -67,5 +67,5 @@ def test_corrections_and_gold_are_kept_and_rating_can_go_on(opened):
     assert set(Rater(opened, "ann").work()) == {"p0", "p1", "p2", "p3"}
 
 
-def test_a_stored_study_is_there():
-    assert STORED
+def test_a_study_is_stored_in_the_newest_format():
+    assert STORED[-1].name == f"format-{migrate.revisions()[-1]}"

@@ -12,6 +12,7 @@ from annotate_app.api.export.tables import write_table
 from annotate_app.db.models import File, Prompt, Run, System, Trajectory
 from annotate_app.errors import AnnotateError
 from annotate_app.study.folder import StudyFolder
+from annotate_app.study.plans import looks
 
 
 def beats_its_group(rewards: "pd.Series[float]", *groups: "pd.Series[Any]") -> "pd.Series[bool]":
@@ -132,6 +133,8 @@ def export_trajectories(
     if not everything:
         rows = _accepted(study, rows, judge)
     lines = conversations(study, rows)
+    if judge is None and not everything and (lines["split"] == "audit").any():
+        looks.note_ratings_seen(study)  # their rewards are people's scores
     warnings = audit_warning(lines.loc[lines["split"] == "audit", "prompt_id"])
     if lines.empty:
         warnings.append(

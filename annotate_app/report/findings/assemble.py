@@ -13,7 +13,7 @@ from annotate_app.report.findings.common import Warnings
 from annotate_app.report.findings.contrasts import contrasts
 from annotate_app.report.findings.disagreements import disagreements
 from annotate_app.report.findings.judges import judges
-from annotate_app.report.findings.paired_scores import Samples
+from annotate_app.report.findings.paired_scores import RatedSamples
 from annotate_app.report.findings.raters import adjudication, raters
 from annotate_app.report.findings.retrieval import retrieval, search_rates
 from annotate_app.report.findings.scores import Scores
@@ -37,7 +37,7 @@ def find(evidence: Evidence, most_disagreements: int = DISAGREEMENTS) -> models.
     """Compute every finding of a report, with at most `most_disagreements` images per judge."""
     scores = Scores(evidence)
     with_excluded = Scores(evidence.with_excluded) if evidence.with_excluded else None
-    samples = Samples(scores)
+    samples = RatedSamples(scores)
     groups = tag_groups(scores)
     warnings = Warnings()
     warn_about_data(scores, warnings)

@@ -16,7 +16,7 @@ from annotate_app.report.findings.common import Warnings, estimate
 from annotate_app.report.findings.comparison import why_not_random
 from annotate_app.report.findings.gains import Gains, frame_of
 from annotate_app.report.findings.losses import human_losses
-from annotate_app.report.findings.paired_scores import Sample, Samples
+from annotate_app.report.findings.paired_scores import RatedSample, RatedSamples
 from annotate_app.report.findings.scores import Scores
 from annotate_app.stats.boundary import TOLERANCE, crossings
 from annotate_app.stats.estimate import Bools, Floats, Mean, plain_mean
@@ -42,7 +42,7 @@ class _Step:
         return replace(change, x=x, y=y)
 
 
-def _step(sample: Sample, judged: Floats | None, first: int, second: int) -> _Step:
+def _step(sample: RatedSample, judged: Floats | None, first: int, second: int) -> _Step:
     """Return the step from the system in column `first` to the one in column `second`."""
     paired = sample.overall.paired(first, second)
     by_judge = None if judged is None else judged[:, second] - judged[:, first]
@@ -175,7 +175,7 @@ def _add_shares(entry: models.Boundary, before: Floats, after: Floats, epsilon: 
 
 
 def _why_losses_decide(
-    sample: Sample,
+    sample: RatedSample,
     judge: str | None,
     columns: tuple[int, ...],
     change: Gains,
@@ -213,7 +213,7 @@ def _shrinks(change: Mean, alpha: float) -> bool:
 
 
 def _measure(
-    sample: Sample, judge: str | None, boundary: Boundary, look: Look, groups: Groups
+    sample: RatedSample, judge: str | None, boundary: Boundary, look: Look, groups: Groups
 ) -> models.Boundary | None:
     """Measure one boundary by one judge and by people. Return None if no prompt has all scores."""
     scores = sample.scores
@@ -305,7 +305,7 @@ def _measure(
 
 
 def boundaries(
-    scores: Scores, samples: Samples, groups: Groups, warnings: Warnings
+    scores: Scores, samples: RatedSamples, groups: Groups, warnings: Warnings
 ) -> list[models.Boundary]:
     """Measure each boundary by each judge, or by people alone if there is no judge."""
     entries = []

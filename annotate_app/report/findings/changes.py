@@ -5,22 +5,22 @@ from dataclasses import replace
 from functools import cache
 
 from annotate_app.contrasts import Pair
-from annotate_app.evidence import Change, Evidence, Finding
+from annotate_app.evidence import Change, Evidence, OutcomeKey
 from annotate_app.report import models
 from annotate_app.report.findings.boundary import boundaries
 from annotate_app.report.findings.common import Warnings
 from annotate_app.report.findings.contrasts import contrasts
-from annotate_app.report.findings.paired_scores import Samples
+from annotate_app.report.findings.paired_scores import RatedSamples
 from annotate_app.report.findings.scores import Scores
 from annotate_app.stats.looks import MIN_PROMPTS
 
-Outcomes = dict[Finding, str | None]  # None where the claim is withheld
+Outcomes = dict[OutcomeKey, str | None]  # None where the claim is withheld
 _Entry = models.Contrast | models.Boundary
 
 
 def _at_a_look(
     evidence: Evidence, entries: Sequence[_Entry]
-) -> Iterator[tuple[_Entry, Finding, str | None]]:
+) -> Iterator[tuple[_Entry, OutcomeKey, str | None]]:
     """Yield each entry that has reached a look with enough ratings, with its name and outcome."""
     look_numbers: dict[tuple[str, ...], int] = {}
     for pair, look in evidence.contrasts.items():
@@ -36,21 +36,21 @@ def _at_a_look(
         else:
             systems = tuple(entry.systems)
             outcome = {True: "shrinks", False: "inconclusive", None: None}[entry.shrinks]
-        finding = Finding(systems, entry.judge, look_numbers[systems])
-        was_recorded = finding in evidence.history.recorded
-        if was_recorded or (finding.look and entry.rated >= MIN_PROMPTS):
-            yield entry, finding, outcome
+        key = OutcomeKey(systems, entry.judge, look_numbers[systems])
+        was_recorded = key in evidence.history.recorded
+        if was_recorded or (key.look and entry.rated >= MIN_PROMPTS):
+            yield entry, key, outcome
 
 
 def outcomes(evidence: Evidence, entries: Sequence[_Entry]) -> Outcomes:
     """Return the verdict of each contrast, and the claim of each boundary, that is at a look."""
-    return {finding: outcome for _, finding, outcome in _at_a_look(evidence, entries)}
+    return {key: outcome for _, key, outcome in _at_a_look(evidence, entries)}
 
 
 def _outcomes_of(evidence: Evidence) -> Outcomes:
     """Compute the outcomes that other evidence would give."""
     scores = Scores(evidence)
-    samples = Samples(scores)
+    samples = RatedSamples(scores)
     entries: list[_Entry] = list(contrasts(scores, samples, None, Warnings()))
     entries += boundaries(scores, samples, {}, Warnings())
     return outcomes(evidence, entries)
@@ -61,12 +61,14 @@ def _listed(changes: Sequence[Change]) -> str:
 
 
 def _quoted(outcome: str | None) -> str:
-    return "withheld" if outcome is None else f'"{outcome.replace("_", ", ")}"'
+    if outcome is None:
+        return "withheld"
+    return '"real, size unverified"' if outcome == "real_unverified" else f'"{outcome}"'
 
 
 def _why_exploratory(
     evidence: Evidence,
-    finding: Finding,
+    key: OutcomeKey,
     outcome: str | None,
     undone: Callable[[bool, bool], Outcomes],
 ) -> str | None:
@@ -76,8 +78,8 @@ def _why_exploratory(
     a peek or an earlier look, are undone to see what it would have been.
     """
     history = evidence.history
-    changes = [change for change in history.changes if change.judge in (None, finding.judge)]
-    recorded = history.recorded.get(finding)
+    changes = [change for change in history.changes if change.judge in (None, key.judge)]
+    recorded = history.recorded.get(key)
     if recorded and recorded.outcome != outcome:
         what = _listed(changes) or "the comparisons, the settings or this program changed"
         return f"the verdict was {_quoted(recorded.outcome)} at the look, and then {what}"
@@ -91,7 +93,7 @@ def _why_exploratory(
     protocol_changed = "protocol_changed" in kinds
     rater_excluded = "rater_excluded" in kinds
     if protocol_changed or rater_excluded:
-        original = undone(protocol_changed, rater_excluded).get(finding)
+        original = undone(protocol_changed, rater_excluded).get(key)
         if original != outcome:
             return (
                 f"the verdict would be {_quoted(original)} but for changes made once results "
@@ -112,8 +114,8 @@ def mark_moved(evidence: Evidence, entries: Sequence[_Entry]) -> None:
             original = replace(original, protocol=evidence.history.original_protocol)
         return _outcomes_of(original)
 
-    for entry, finding, outcome in _at_a_look(evidence, entries):
-        if why := _why_exploratory(evidence, finding, outcome, undone):
+    for entry, key, outcome in _at_a_look(evidence, entries):
+        if why := _why_exploratory(evidence, key, outcome, undone):
             entry.exploratory = f"{entry.exploratory}, and {why}" if entry.exploratory else why
 
 

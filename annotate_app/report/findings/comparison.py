@@ -9,7 +9,7 @@ from annotate_app.evidence import Look
 from annotate_app.report.findings import reasons
 from annotate_app.report.findings.gains import Gains, differences, frame_of
 from annotate_app.report.findings.losses import human_losses
-from annotate_app.report.findings.paired_scores import Sample
+from annotate_app.report.findings.paired_scores import RatedSample
 from annotate_app.stats.estimate import Bools
 from annotate_app.stats.sample_checks import is_unlike_the_rest
 
@@ -38,7 +38,12 @@ class Comparison:
     """
 
     def __init__(
-        self, sample: Sample, look: Look, judge: str | None, columns: tuple[int, int], scaled: bool
+        self,
+        sample: RatedSample,
+        look: Look,
+        judge: str | None,
+        columns: tuple[int, int],
+        scaled: bool,
     ) -> None:
         self.sample = sample
         self.judge = judge

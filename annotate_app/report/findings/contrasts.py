@@ -16,9 +16,9 @@ from annotate_app.report.findings.comparison import Comparison
 from annotate_app.report.findings.gains import Gains
 from annotate_app.report.findings.judges import trained_against
 from annotate_app.report.findings.losses import count_losses
-from annotate_app.report.findings.paired_scores import Sample, Samples
+from annotate_app.report.findings.paired_scores import RatedSample, RatedSamples
 from annotate_app.report.findings.scores import Scores
-from annotate_app.stats import verdict
+from annotate_app.stats import claims
 from annotate_app.stats.estimate import Bools, Mean, noise_of_means
 from annotate_app.stats.favouritism import Equating, equate, favouritism
 from annotate_app.stats.ppi import helper_correlation
@@ -31,7 +31,7 @@ class _Audit:
     """The audit of one judge over all contrasts, or of people alone where `judge` is None."""
 
     scores: Scores
-    samples: Samples
+    samples: RatedSamples
     groups: Groups | None  # None where no breakdown is wanted
     warnings: Warnings
     judge: str | None
@@ -48,7 +48,7 @@ class _Audit:
                 self.warnings.add(doubt)
         compared = set(chain.from_iterable(scores.evidence.contrasts)) - self.mixed_scales.keys()
         self.equated = [column for column, name in enumerate(scores.systems) if name in compared]
-        self._equatings: dict[Sample, Equating | str] = {}
+        self._equatings: dict[RatedSample, Equating | str] = {}
 
     def _why_incomparable(self, pair: Pair) -> str | None:
         """Return why the judge's gain cannot be set against people's, or None if it can."""
@@ -93,7 +93,7 @@ class _Audit:
         )
         return favouritism(in_frame, earlier, later, gains.y, gains.padding)
 
-    def _count_one_sided(self, sample: Sample, pair: Pair, columns: tuple[int, int]) -> int:
+    def _count_one_sided(self, sample: RatedSample, pair: Pair, columns: tuple[int, int]) -> int:
         """Count the prompts scored for only one of the two systems, and warn if there are many."""
         panel = sample.overall
         if self.judge:
@@ -149,7 +149,7 @@ class _Audit:
         at_worst = comparison.at_worst
         direction = None
         if gains.judge:
-            direction = cast(models.Direction, verdict.direction(gains.judge))
+            direction = cast(models.Direction, claims.direction(gains.judge))
         parts = None
         if self.groups is not None:
             # Components that both sides scored can be compared even where the totals cannot.
@@ -212,11 +212,11 @@ class _Audit:
         margin = self.scores.evidence.margin
         as_rated = verdicts.NO_CLAIMS
         if contrast.reason is None:
-            as_rated = verdicts.claims(comparison.gains, favour, margin, look.alpha)
+            as_rated = verdicts.claims_of(comparison.gains, favour, margin, look.alpha)
         at_worst = as_rated
         if contrast.reason is None and contrast.losses_lopsided and comparison.at_worst:
             favour = self._favouritism(comparison, comparison.at_worst, comparison.frame_at_worst)
-            at_worst = verdicts.claims(comparison.at_worst, favour, margin, look.alpha)
+            at_worst = verdicts.claims_of(comparison.at_worst, favour, margin, look.alpha)
         return verdicts.Tested(contrast, look.alpha, as_rated, at_worst)
 
     def decide(self) -> list[models.Contrast]:
@@ -231,7 +231,7 @@ class _Audit:
 
 
 def contrasts(
-    scores: Scores, samples: Samples, groups: Groups | None, warnings: Warnings
+    scores: Scores, samples: RatedSamples, groups: Groups | None, warnings: Warnings
 ) -> list[models.Contrast]:
     """Audit every contrast by every judge. The entries of one contrast stand together.
 

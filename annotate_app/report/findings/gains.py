@@ -7,7 +7,7 @@ import numpy as np
 
 from annotate_app.report import models
 from annotate_app.report.findings.common import estimate
-from annotate_app.report.findings.paired_scores import Panel, Sample
+from annotate_app.report.findings.paired_scores import Panel, RatedSample
 from annotate_app.stats import ppi, rare_differences
 from annotate_app.stats.estimate import Bools, Floats, Mean, plain_mean
 from annotate_app.stats.sample_checks import had_its_chance
@@ -106,11 +106,13 @@ def differences(panel: Panel, judge: str | None, columns: tuple[int, int], scale
     if judge is None:
         return Gains(None, y, scaled, panel.step)
     earlier, later = panel.judge(judge)[:, columns].T
-    missed = np.isnan(later).astype(float) - np.isnan(earlier)
+    missed = np.zeros(len(y))
+    missed[np.isnan(earlier) & ~np.isnan(later)] = -1
+    missed[np.isnan(later) & ~np.isnan(earlier)] = 1
     return Gains(later - earlier, y, scaled, panel.step, missed)
 
 
-def frame_of(sample: Sample, columns: tuple[int, ...], gains: Gains, sampled: Bools) -> Bools:
+def frame_of(sample: RatedSample, columns: tuple[int, ...], gains: Gains, sampled: Bools) -> Bools:
     """Return the frame: the prompts of which the `sampled` ones are a random sample.
 
     A plan records it. For ratings made elsewhere, it is taken to be the prompts that were sampled

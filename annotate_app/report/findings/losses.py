@@ -11,7 +11,7 @@ import pandas as pd
 
 from annotate_app.records import CANT_TELL, NOT_APPLICABLE, NOT_SCORED
 from annotate_app.report import models
-from annotate_app.report.findings.paired_scores import Sample
+from annotate_app.report.findings.paired_scores import RatedSample
 from annotate_app.report.findings.scores import Scores, floats, ints
 from annotate_app.stats.estimate import Bools, Floats, group_moments
 from annotate_app.stats.sample_checks import sign_test
@@ -51,7 +51,10 @@ class HumanLosses:
         grave ones on one.
         """
         amounts = [self.share, self.unrated, *self.by_cause.values()]
-        p_values = [sign_test(lost[:, 1].astype(float) - lost[:, 0]) for lost in amounts]
+        p_values = []
+        for amount in amounts:
+            earlier_lost, later_lost = amount.astype(float).T
+            p_values.append(sign_test(later_lost - earlier_lost))
         return min(p_values) < _LOPSIDED_BELOW
 
     def worst_case(self, y: Floats) -> Floats:
@@ -104,7 +107,9 @@ def _is_lost(scores: Scores, rows: pd.DataFrame, judge: str | None) -> Bools:
     return lost
 
 
-def _ratings_at_worst(sample: Sample, judge: str | None, columns: tuple[int, int]) -> pd.DataFrame:
+def _ratings_at_worst(
+    sample: RatedSample, judge: str | None, columns: tuple[int, int]
+) -> pd.DataFrame:
     """Return each rating of two systems, with its lost share, its score at worst, and the causes."""
     scores = sample.scores
     ratings = sample.answered[sample.answered["column"].isin(columns)]
@@ -129,11 +134,12 @@ def _ratings_at_worst(sample: Sample, judge: str | None, columns: tuple[int, int
     return pd.concat([table, flagged.reindex(columns=table.columns, fill_value=False)])
 
 
-def human_losses(sample: Sample, judge: str | None, columns: tuple[int, int]) -> HumanLosses:
+def human_losses(sample: RatedSample, judge: str | None, columns: tuple[int, int]) -> HumanLosses:
     """Find what people's scores of two systems lost, among the ratings of one look."""
     ratings = _ratings_at_worst(sample, judge, columns)
     prompts = len(sample.scores.prompts)
-    cell = 2 * ints(ratings, "prompt") + (ints(ratings, "column") == columns[1])
+    side = np.where(ints(ratings, "column") == columns[0], 0, 1)
+    cell = 2 * ints(ratings, "prompt") + side
 
     def mean_per_image(name: str) -> Floats:
         _, means, _ = group_moments(cell, floats(ratings, name), 2 * prompts)
@@ -154,7 +160,11 @@ def human_losses(sample: Sample, judge: str | None, columns: tuple[int, int]) ->
 
 
 def count_losses(
-    sample: Sample, judge: str | None, columns: tuple[int, int], frame: Bools, human: HumanLosses
+    sample: RatedSample,
+    judge: str | None,
+    columns: tuple[int, int],
+    frame: Bools,
+    human: HumanLosses,
 ) -> dict[str, models.Losses]:
     """Count, for each of two systems, the prompts on which it lost something, by cause."""
     scores = sample.scores

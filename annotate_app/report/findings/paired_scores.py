@@ -71,7 +71,7 @@ class HumanScores(NamedTuple):
 class Panel:
     """The overall score or one component, by people and by each judge, in one look."""
 
-    def __init__(self, sample: "Sample", measure: Floats, step: float) -> None:
+    def __init__(self, sample: "RatedSample", measure: Floats, step: float) -> None:
         self.step = step  # the least that one answer can move this score
         self._sample = sample
         self._measure = measure
@@ -160,7 +160,7 @@ def _like_the_rated_samples(judged: pd.DataFrame, rated: pd.DataFrame) -> Bools:
     return usable
 
 
-class Sample:
+class RatedSample:
     """The ratings that a look uses, and the judges' scores that they are compared with.
 
     A line is one rater's work on one prompt in one block. `lines` lists them, and `line` gives
@@ -265,16 +265,16 @@ class Sample:
         return self._panels[name]
 
 
-class Samples:
-    """A cache that shares one `Sample` among all the contrasts that use the same ratings."""
+class RatedSamples:
+    """A cache that shares one `RatedSample` among all the contrasts that use the same ratings."""
 
     def __init__(self, scores: Scores) -> None:
         self._scores = scores
-        self._made: dict[object, Sample] = {}
+        self._made: dict[object, RatedSample] = {}
 
-    def at(self, look: Look) -> Sample:
+    def at(self, look: Look) -> RatedSample:
         """Return the sample of a look."""
         key = (look.blocks, look.number, look.frame)
         if key not in self._made:
-            self._made[key] = Sample(self._scores, look)
+            self._made[key] = RatedSample(self._scores, look)
         return self._made[key]

@@ -9,7 +9,7 @@ import numpy as np
 from annotate_app.contrasts import Pair
 from annotate_app.evidence import Evidence, Look
 from annotate_app.report.findings.gains import Gains, differences
-from annotate_app.report.findings.paired_scores import Sample
+from annotate_app.report.findings.paired_scores import RatedSample
 from annotate_app.report.findings.scores import Scores
 from annotate_app.stats.estimate import Floats, is_constant
 from annotate_app.stats.ppi import helper_correlation
@@ -61,7 +61,7 @@ def pilot(evidence: Evidence, contrasts: Sequence[Pair]) -> Pilot:
     """
     scores = Scores(evidence)
     judge = next(iter(scores.scaled_judges), None)
-    sample = Sample(scores, Look())
+    sample = RatedSample(scores, Look())
     all_gains = []
     for pair in contrasts:
         earlier = scores.systems.index(pair.earlier)

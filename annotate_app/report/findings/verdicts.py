@@ -1,4 +1,4 @@
-"""Each contrast's verdict, which must hold whether or not lopsided losses are counted."""
+"""Where each verdict is decided. It must hold whether or not lopsided losses are counted."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, cast
@@ -8,7 +8,7 @@ import numpy as np
 from annotate_app.report import models
 from annotate_app.report.findings.gains import Gains
 from annotate_app.report.findings.reasons import signed
-from annotate_app.stats import verdict
+from annotate_app.stats import claims
 from annotate_app.stats.estimate import Mean
 
 
@@ -20,17 +20,17 @@ class Claims(NamedTuple):
     human_direction: int  # 1 or -1 where people's interval lies above or below zero
 
 
-NO_CLAIMS = Claims(verdict.NO_CLAIM, 1.0, 0)
+NO_CLAIMS = Claims(claims.NO_CLAIM, 1.0, 0)
 
 
-def claims(gains: Gains, favouritism: Mean | None, margin: float, alpha: float) -> Claims:
+def claims_of(gains: Gains, favouritism: Mean | None, margin: float, alpha: float) -> Claims:
     """Test every claim about one contrast."""
     if not (gains.judge and gains.human and gains.inflation):
         return NO_CLAIMS
     return Claims(
-        verdict.claim_p_values(gains.judge, gains.human, gains.inflation, favouritism, margin),
-        verdict.p_understated(gains.judge, gains.inflation),
-        verdict.direction(gains.human, alpha),
+        claims.claim_p_values(gains.judge, gains.human, gains.inflation, favouritism, margin),
+        claims.p_understated(gains.judge, gains.inflation),
+        claims.direction(gains.human, alpha),
     )
 
 
@@ -65,8 +65,8 @@ def decide(family: Sequence[Tested]) -> None:
     people's interval excludes zero, the contrast gets a reason and no verdict.
     """
     alphas = [tested.alpha for tested in family]
-    as_rated = verdict.verdicts([tested.as_rated.p_values for tested in family], alphas)
-    at_worst = verdict.verdicts([tested.at_worst.p_values for tested in family], alphas)
+    as_rated = claims.verdicts([tested.as_rated.p_values for tested in family], alphas)
+    at_worst = claims.verdicts([tested.at_worst.p_values for tested in family], alphas)
     sound = []
     for tested, rated_verdict, worst_verdict in zip(family, as_rated, at_worst, strict=True):
         same_direction = tested.as_rated.human_direction == tested.at_worst.human_direction
@@ -79,11 +79,11 @@ def decide(family: Sequence[Tested]) -> None:
     p_values = []
     p_understated = []
     for tested, is_sound in zip(family, sound, strict=True):
-        p_values.append(tested.as_rated.p_values if is_sound else verdict.NO_CLAIM)
+        p_values.append(tested.as_rated.p_values if is_sound else claims.NO_CLAIM)
         weaker = max(tested.as_rated.p_understated, tested.at_worst.p_understated)
         p_understated.append(weaker if is_sound else 1.0)
-    final = verdict.verdicts(p_values, alphas)
-    understated = verdict.holm(np.array(p_understated)) < alphas
+    final = claims.verdicts(p_values, alphas)
+    understated = claims.holm(np.array(p_understated)) < alphas
     for index, tested in enumerate(family):
         if sound[index]:
             tested.contrast.verdict = cast(models.Verdict, final[index].name)

@@ -17,9 +17,9 @@ from annotate_app.db.models import Event, Plan, ProtocolVersion, Rater
 from annotate_app.evidence import (
     Change,
     Evidence,
-    Finding,
     Look,
     LookHistory,
+    OutcomeKey,
     RecordedOutcome,
     pseudonym,
 )
@@ -45,8 +45,8 @@ class _Record(BaseModel):
     excluded_raters: list[int]
 
     @property
-    def finding(self) -> Finding:
-        return Finding(self.systems, self.judge, self.look)
+    def key(self) -> OutcomeKey:
+        return OutcomeKey(self.systems, self.judge, self.look)
 
 
 class _Fingerprints:
@@ -66,13 +66,13 @@ class _Fingerprints:
         self._human = lines[lines["kind"] == "human"]
         self._judged = lines[lines["kind"] == "judge"].groupby(["rater", "system"])["hash"].sum()
 
-    def judge_scores(self, finding: Finding) -> str:
-        sums = [int(self._judged.get((finding.judge, name), 0)) for name in finding.systems]
+    def judge_scores(self, key: OutcomeKey) -> str:
+        sums = [int(self._judged.get((key.judge, name), 0)) for name in key.systems]
         return f"{sum(sums):x}"
 
-    def ratings(self, finding: Finding) -> str:
-        lines = self._human[self._human["system"].isin(finding.systems)]
-        blocks = self._looks[finding.systems].blocks
+    def ratings(self, key: OutcomeKey) -> str:
+        lines = self._human[self._human["system"].isin(key.systems)]
+        blocks = self._looks[key.systems].blocks
         if blocks is not None:
             lines = lines[lines["block"].isin(blocks)]
         return f"{int(lines['hash'].sum()):x}"
@@ -88,9 +88,11 @@ def _records(session: Session, plan: Plan | None) -> list[tuple[_Record, datetim
     return records
 
 
-def record(study: StudyFolder, evidence: Evidence, outcomes: Mapping[Finding, str | None]) -> None:
+def record(
+    study: StudyFolder, evidence: Evidence, outcomes: Mapping[OutcomeKey, str | None]
+) -> None:
     """Store the outcomes that have not been seen before, with what they rest on."""
-    new = [finding for finding in outcomes if finding not in evidence.history.recorded]
+    new = [key for key in outcomes if key not in evidence.history.recorded]
     if not new or study.read_only:
         return
     fingerprints = _Fingerprints(evidence)
@@ -100,16 +102,16 @@ def record(study: StudyFolder, evidence: Evidence, outcomes: Mapping[Finding, st
         excluded = sorted(session.scalars(select(Rater.id).where(Rater.excluded)))
         records = [
             _Record(
-                systems=finding.systems,
-                judge=finding.judge,
-                look=finding.look,
-                outcome=outcomes[finding],
+                systems=key.systems,
+                judge=key.judge,
+                look=key.look,
+                outcome=outcomes[key],
                 protocol_version=protocol_version,
-                judge_scores=fingerprints.judge_scores(finding),
-                ratings=fingerprints.ratings(finding),
+                judge_scores=fingerprints.judge_scores(key),
+                ratings=fingerprints.ratings(key),
                 excluded_raters=excluded,
             )
-            for finding in new
+            for key in new
         ]
         details = {"outcomes": [one.model_dump(mode="json") for one in records]}
         session.add(Event(kind=_LOOK_TAKEN, plan_id=plan.id if plan else None, details=details))
@@ -181,12 +183,12 @@ def _changed_scores(
     changes = []
     named_judges = {change.judge for change in explained}
     for stored in current:
-        differs = fingerprints.judge_scores(stored.finding) != stored.judge_scores
+        differs = fingerprints.judge_scores(stored.key) != stored.judge_scores
         if differs and stored.judge not in named_judges:
             what = f"scores of judge {stored.judge} were added or removed"
             changes.append(Change("judge_changed", what, judge=stored.judge))
             named_judges.add(stored.judge)
-    if any(fingerprints.ratings(stored.finding) != stored.ratings for stored in current):
+    if any(fingerprints.ratings(stored.key) != stored.ratings for stored in current):
         changes.append(Change("ratings_changed", "ratings were added or corrected"))
     return changes
 
@@ -220,7 +222,7 @@ def history(session: Session, plan: Plan | None, evidence: Evidence) -> LookHist
     changes.sort(key=lambda change: change.time or since)
     changes += _added_judges(records, evidence)
     changes += _changed_scores(evidence, [stored for stored, _ in records], changes)
-    recorded: dict[Finding, RecordedOutcome] = {}
+    recorded: dict[OutcomeKey, RecordedOutcome] = {}
     for stored, time in records:
-        recorded.setdefault(stored.finding, RecordedOutcome(stored.outcome, time))
+        recorded.setdefault(stored.key, RecordedOutcome(stored.outcome, time))
     return LookHistory(recorded, changes, original_protocol)

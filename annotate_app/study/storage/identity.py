@@ -110,7 +110,9 @@ class Pairing:
         """Refuse a database that is not this folder's."""
         uid = database_uid(database)
         self._check_uid(uid)
-        if uid and not self.folder_uid and (difference := self._difference(database)):
+        if not uid or self.folder_uid:
+            return
+        if difference := self._difference(database):
             raise self._refusal(
                 difference,
                 f"If you are sure that they are one study, write {uid} in a file named "

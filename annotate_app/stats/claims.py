@@ -1,4 +1,4 @@
-"""Where a verdict is decided: from estimates to claims, corrected across one judge's contrasts."""
+"""The test of each claim that a verdict can make, corrected across one judge's contrasts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
