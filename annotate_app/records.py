@@ -16,7 +16,7 @@ NOT_SCORED = "not_scored"
 
 FLAGS = ("broken", "unsafe")  # what a rater may report about an image
 
-Range = tuple[float, float]  # the low and high ends of a scale
+Range = tuple[float, float]  # the ends of a scale, the worst score first
 Tags = dict[str, list[str]]  # a prompt's values for each tag
 
 
@@ -164,6 +164,7 @@ class Batch:
     tags: dict[str, Tags] = field(default_factory=dict)  # by prompt, from tables of scores
     notes: list[str] = field(default_factory=list)  # how an unclear file was read
     headers: set[str] = field(default_factory=set)  # of every table
+    roles_inferred: bool = False  # a table of scores did not say who is a person
     protocol: str | None = None  # the built-in one that suits the format
 
     def picture_paths(self) -> list[Path]:

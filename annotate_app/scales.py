@@ -1,30 +1,64 @@
 """Whether scores fit the scale that they are read on. Both `import` and the report ask this."""
 
-from collections.abc import Collection
+import math
+from collections.abc import Iterable
 
 from annotate_app.records import Range
 
 MIN_SCORES = 10  # fewer say too little about their scale
+LARGEST_SCORE = 1e15  # far above any real one, and far below where the statistics overflow
+STATE_JUDGE_SCALE = (
+    "State its scale with --judge-scale LOW HIGH, or pass --judge-unscaled if it has none. In a "
+    "study, import its scores again with that flag and --update."
+)
+STATE_HUMAN_SCALE = (
+    "State their scale: for audit, with --human-scale LOW HIGH. A study takes only its protocol's "
+    "scale, so import them again with the columns scale_low and scale_high to confirm it, or "
+    "start a study with another protocol."
+)
+
+
+def is_usable(scale: Range) -> bool:
+    """Tell whether two numbers can be the ends of a fixed scale, in either order."""
+    return scale[0] != scale[1] and all(abs(end) <= LARGEST_SCORE for end in scale)
 
 
 def describe(scale: Range) -> str:
-    """Put a fixed scale into words: "0 to 3", or "1 to 0, where lower is better"."""
+    """Put a scale into words: "0 to 3", "1 to 0, where lower is better" or "no fixed scale"."""
     worst, best = scale
+    if not math.isfinite(worst):
+        return "no fixed scale"
     direction = ", where lower is better" if worst > best else ""
     return f"{worst:g} to {best:g}{direction}"
 
 
-def misfit(scores: Collection[float], scale: Range) -> str | None:
-    """Say how scores fail to fit a scale that was only assumed, or return None if they fit.
+def _in_use(scale: Range, *, assumed: bool) -> str:
+    """Say which scale some scores are read on, and whether anybody stated it."""
+    source = "assumed" if assumed else "stated"
+    if not math.isfinite(scale[0]):
+        return describe(scale)
+    return f"scale {describe(scale)} ({source})"
+
+
+def judge_line(name: str, scale: Range, *, assumed: bool) -> str:
+    """Return the line of a summary that gives a judge's scale."""
+    return f"Judge {name}: {_in_use(scale, assumed=assumed)}"
+
+
+def people_line(names: Iterable[str], scale: Range, *, assumed: bool) -> str:
+    """Return the line of a summary that names everyone who counts as a person, with their scale."""
+    return f"Counted as people, on {_in_use(scale, assumed=assumed)}: {', '.join(names)}"
+
+
+def misfit(number: int, lowest: float, highest: float, scale: Range) -> str | None:
+    """Say how a number of scores fail to fit an assumed scale, or return None if they fit.
 
     They do not fit if none is above the scale's middle, as with scores from 0 to 1 on a scale to 3,
     or if they fill under a fifth of it, well short of its top, as a reward model's scores do.
     """
-    if len(scores) < MIN_SCORES:
+    if number < MIN_SCORES:
         return None
     low, high = sorted(scale)
-    lowest = min(scores)
-    highest = max(scores)
     share_reached = (highest - low) / (high - low)
     share_filled = (highest - lowest) / (high - low)
     if share_reached <= 0.5 or (share_filled < 0.2 and share_reached < 0.75):

@@ -53,7 +53,7 @@ def _read_table(table: Table, options: ReadOptions, batch: Batch) -> None:
         return
     if table.has("prompt"):
         prompt_image_tables.read_prompts(table.only("prompt_id", "prompt"), options, batch)
-    table = wide.lengthen(table, None, batch)
+    table = wide.lengthen(table, (), batch)
     if table.has("score") or table.has("rater") or not table.has("prompt"):
         table.require("score")
         scores.read_scores(table, options, batch)
@@ -141,6 +141,17 @@ def _evidence_rows(
     return rows.reindex(columns=list(ROW_COLUMNS), fill_value="").astype(ROW_COLUMNS)
 
 
+def _assumed_judges(records: Sequence[ScoreRecord], flag: Range | None) -> frozenset[str]:
+    """Return the judges with a score whose scale neither the flag nor its table states."""
+    if flag:
+        return frozenset()
+    return frozenset(r.rater for r in records if r.kind == "judge" and _lacks_a_scale(r))
+
+
+def _lacks_a_scale(record: ScoreRecord) -> bool:
+    return record.scale is None and record.value is not None
+
+
 def _choose_judges(records: list[ScoreRecord], judges: Sequence[str]) -> list[ScoreRecord]:
     """Return people's scores and those of the named judges. With no names, return all."""
     known = sorted({record.rater for record in records if record.kind == "judge"})
@@ -204,6 +215,14 @@ def _notes(rows: pd.DataFrame, batch: Batch, protocol: Protocol | None) -> list[
             "An image's score is the plain mean of its rows. For a benchmark's own formula, such "
             "as Overall9, pass --protocol."
         )
+    people = rows.loc[rows["kind"] == "human", "rater"].nunique()
+    if batch.roles_inferred and people:
+        judges = listing(rows.loc[rows["kind"] == "judge", "rater"].unique()) or "none"
+        notes.append(
+            f"The tables do not give every rater's kind. Counted as people: "
+            f"{count(people, 'rater')}. Counted as judges: {judges}. Name each judge with --judge, "
+            "or add a `kind` column."
+        )
     excluded = [record for record in batch.scores if record.sitting.excluded]
     if excluded:
         raters = {record.rater for record in excluded}
@@ -248,8 +267,10 @@ def audit(
             search, and then a later phase without and with search.
         human_scale: The (low, high) ends of people's scale. By default it is the scale that the
             table declares, or else the protocol's, or else 0 to 100.
-        judge_scale: The (low, high) ends of the judges' scale, with the same default. Give "none"
-            for judges with no fixed scale, such as a CLIP score.
+        judge_scale: The (low, high) ends of the judges' scale, with the same default. Give
+            (high, low) where lower is better, and "none" for judges with no fixed scale, such as a
+            CLIP score. Where scores do not fit a scale that nobody stated, what depends on the
+            scale is withheld.
         level: The level of measurement for Krippendorff's alpha: "interval", "ordinal" or
             "nominal".
         margin: The points of inflation below which a gain counts as confirmed.
@@ -296,13 +317,19 @@ def audit(
         "judge": parse_scale(judge_scale, "--judge-scale"),
     }
     batch = _read(sources, ReadOptions(columns=dict(columns or {})))
-    protocol = protocol or batch.protocol
-    loaded_protocol = protocols.load(protocols.locate(str(protocol))) if protocol else None
+    protocol_name = protocol or batch.protocol
+    loaded_protocol = (
+        protocols.load(protocols.locate(str(protocol_name))) if protocol_name else None
+    )
     records = _auditable_scores(batch)
     if not records:
         raise AnnotateError("The tables hold no scores to audit.")
     judge_names = [judges] if isinstance(judges, str) else judges
-    rows = _evidence_rows(_choose_judges(records, judge_names), scales, loaded_protocol)
+    records = _choose_judges(records, judge_names)
+    rows = _evidence_rows(records, scales, loaded_protocol)
+    human_scale_stated = bool(scales["human"] or protocol) or not any(
+        record.kind == "human" and _lacks_a_scale(record) for record in records
+    )
     systems = sorted(rows["system"].unique())
     contrasts, rule = choose_contrasts(systems, {}, compare)
     file_names = [Path(source).name for source in sources if not isinstance(source, pd.DataFrame)]
@@ -321,6 +348,8 @@ def audit(
             epsilon=epsilon,
             seed=seed,
             level=level,
+            assumed_scales=_assumed_judges(records, scales["judge"]),
+            human_scale_assumed=not human_scale_stated,
             warnings=_notes(rows, batch, loaded_protocol),
         )
     )

@@ -194,7 +194,7 @@ judge_scale_option = click.option(
     nargs=2,
     type=float,
     metavar="LOW HIGH",
-    help="The range of the judges' scores.",
+    help="The range of the judges' scores. Give HIGH LOW if lower is better.",
 )
 unscaled_option = click.option(
     "--judge-unscaled", is_flag=True, help="The judge has no fixed range, like a CLIP score."

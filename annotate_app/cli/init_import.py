@@ -59,13 +59,15 @@ def _say_summary(summary: "ImportSummary", *, dry_run: bool, verbose: bool) -> N
 @study_argument
 @click.argument("path", type=common.PATH)
 @click.option("--system", metavar="NAME", help="Which system made the images.")
-@click.option("--judge", metavar="NAME", help="Which judge gave the scores.")
+@click.option(
+    "--judge", multiple=True, metavar="NAME", help="Which judge gave the scores. Repeatable."
+)
 @click.option("--format", "format_name", metavar="NAME", help="Override the recognised format.")
 @common.column_option
 @common.judge_scale_option
 @common.unscaled_option
 @click.option("--link", is_flag=True, help="Leave image files where they are.")
-@click.option("--update", is_flag=True, help="Let changed scores replace stored ones.")
+@click.option("--update", is_flag=True, help="Let changed scores or scales replace stored ones.")
 @click.option("--skip-unknown", is_flag=True, help="Skip unknown prompt ids and criteria.")
 @click.option("--dry-run", is_flag=True, help="Check and count, and change nothing.")
 @click.option("--verbose", is_flag=True, help="Name everything that was skipped.")
@@ -83,7 +85,8 @@ def import_(folder: Path, path: Path, **options: Any) -> None:
     from annotate_app.study.importing import ImportRules, import_path
 
     columns = parse_columns(options["column"])
-    read_options = ReadOptions(options["system"], options["judge"], columns, common.progress)
+    read_options = ReadOptions(options["system"], columns=columns, progress=common.progress)
+    read_options = read_options.with_judges(options["judge"])
     scale = "none" if options["judge_unscaled"] else options["judge_scale"]
     rules = ImportRules(
         judge_scale=parse_scale(scale, "--judge-scale"),

@@ -85,4 +85,7 @@ def audit(out: Path, column: tuple[str, ...], judge_unscaled: bool, **options: A
 
     if judge_unscaled:
         options["judge_scale"] = "none"
-    _save_and_summarise(audit_tables(columns=parse_columns(column), **options), out)
+    audited = audit_tables(columns=parse_columns(column), **options)
+    for line in audited.scorers():
+        say(line)
+    _save_and_summarise(audited, out)

@@ -44,7 +44,7 @@ _BY_FIELDS: list[tuple[Callable[[dict[str, Any]], bool], RecordsReader]] = [
 
 def read_scores(table: tables.Table, options: ReadOptions, batch: Batch) -> None:
     """Read a table of scores, whether it has one score to a line or several."""
-    scores.read_scores(wide.lengthen(table, options.judge, batch), options, batch)
+    scores.read_scores(wide.lengthen(table, options.judges, batch), options, batch)
 
 
 def read_any_table(table: tables.Table, options: ReadOptions, batch: Batch) -> None:

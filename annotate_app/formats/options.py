@@ -1,7 +1,7 @@
 """The options that a reader of files is given."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from annotate_app.records import ImageKey
@@ -21,9 +21,23 @@ class ReadOptions:
     """What the user's flags, and the study, tell a reader beyond the file itself."""
 
     system: str | None = None  # for files that name none, or to rename the only one
-    judge: str | None = None
+    judge: str | None = None  # likewise
     columns: dict[str, str] = field(default_factory=dict)  # our name -> the file's header
     progress: Progress = no_progress
     # What the study holds, for formats that name a prompt by its text or an image by its number.
     known_prompts: Callable[[], dict[str, str]] = dict
     known_images: Callable[[], list[ImageKey]] = list
+    several_judges: tuple[str, ...] = ()  # in place of `judge`; the input must name each
+
+    @property
+    def judges(self) -> tuple[str, ...]:
+        """Return every name that was given with --judge."""
+        return (self.judge,) if self.judge else self.several_judges
+
+    def with_judges(self, names: Iterable[str]) -> "ReadOptions":
+        """Return these options with the names that were given with --judge, of any number."""
+        stripped = [name.strip() for name in names if name.strip()]
+        distinct = tuple(dict.fromkeys(stripped))  # each once, in order
+        if len(distinct) == 1:
+            return replace(self, judge=distinct[0], several_judges=())
+        return replace(self, judge=None, several_judges=distinct)

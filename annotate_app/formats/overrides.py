@@ -1,6 +1,6 @@
 """Applying --system, --judge and --column to the records that have been read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from annotate_app.errors import AnnotateError, listing, suggest
@@ -8,15 +8,15 @@ from annotate_app.formats.options import ReadOptions
 from annotate_app.records import Batch, ImageKey, fold
 
 
-def _name_filter(name: str, in_input: set[str], flag: str) -> Callable[[str], bool]:
-    """Return a test of whether `--system NAME` or `--judge NAME` keeps a name in the input.
+def _name_filter(name: str, in_input: set[str]) -> Callable[[str], bool]:
+    """Return a test of whether `--system NAME` keeps a name in the input.
 
     An input with one name is kept whole, to be renamed. Of several names, only NAME is kept.
     """
     if len(in_input) > 1 and name not in in_input:
         raise AnnotateError(
-            f"{flag} {name}: the input holds several ({listing(sorted(in_input))}). "
-            f"Name one of them, or leave {flag} out to import all."
+            f"--system {name}: the input holds several ({listing(sorted(in_input))}). "
+            f"Name one of them, or leave --system out to import all."
         )
     return lambda other: len(in_input) == 1 or other == name
 
@@ -26,7 +26,7 @@ def _apply_system(batch: Batch, name: str) -> None:
     systems = {record.key.system for record in batch.images}
     for records in (batch.scores, batch.failures, batch.searches):
         systems.update(record.image.system for record in records)
-    keep = _name_filter(name, systems, "--system")
+    keep = _name_filter(name, systems)
 
     def renamed(key: ImageKey) -> ImageKey:
         return key._replace(system=name)
@@ -43,17 +43,26 @@ def _apply_system(batch: Batch, name: str) -> None:
     ]
 
 
-def _apply_judge(batch: Batch, name: str) -> None:
-    """Rename the batch's only judge, or keep just this one of several. Human ratings all stay."""
-    judges = {record.rater for record in batch.scores if record.kind == "judge"}
-    keep = _name_filter(name, judges, "--judge")
-    scores = []
-    for record in batch.scores:
-        if record.kind == "human" or record.rater == name:
-            scores.append(record)
-        elif keep(record.rater):
-            scores.append(replace(record, rater=name))
-    batch.scores = scores
+def _apply_judges(batch: Batch, names: Sequence[str]) -> None:
+    """Rename the batch's only judge, or keep just the named ones. Human ratings all stay."""
+    in_input = {record.rater for record in batch.scores if record.kind == "judge"}
+    if len(names) == 1 and len(in_input) <= 1:
+        for index, record in enumerate(batch.scores):
+            if record.kind == "judge" and record.rater != names[0]:
+                batch.scores[index] = replace(record, rater=names[0])
+        return
+    for name in names:
+        if name not in in_input:
+            held = f"several ({listing(sorted(in_input))})"
+            if len(in_input) < 2:
+                held = f"only {listing(in_input)}" if in_input else "no judge"
+            raise AnnotateError(
+                f"--judge {name}: the input holds {held}. Name only judges that it holds, or "
+                "leave --judge out to import all."
+            )
+    batch.scores = [r for r in batch.scores if r.kind == "human" or r.rater in names]
+    for name in sorted(in_input.difference(names)):
+        batch.skipped.append(("scorer that --judge does not name", name))
 
 
 def apply(batch: Batch, options: ReadOptions) -> None:
@@ -65,5 +74,5 @@ def apply(batch: Batch, options: ReadOptions) -> None:
             raise AnnotateError(f"--column {ours}={header}: no table has that header. {near}")
     if options.system:
         _apply_system(batch, options.system)
-    if options.judge:
-        _apply_judge(batch, options.judge)
+    if options.judges:
+        _apply_judges(batch, options.judges)

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
+from annotate_app import scales
 from annotate_app.errors import AnnotateError
 from annotate_app.records import SCORED, Range, ScoreRecord
 
@@ -32,25 +33,35 @@ def distinct(keyed: Iterable[tuple[Key, ScoreRecord]]) -> dict[Key, ScoreRecord]
 
 def check_range(record: ScoreRecord, scale: Range, remedy: str) -> None:
     """Refuse a score that lies outside the scale, with `remedy` as the message's advice."""
-    if record.value is not None and not scale[0] <= record.value <= scale[1]:
+    if record.value is None:
+        return
+    if not min(scale) <= record.value <= max(scale):
         raise record.origin.error(
             f"the score {record.value:g} for {record.criterion} is outside the scale "
-            f"{scale[0]:g} to {scale[1]:g}. {remedy}"
+            f"{scales.describe(scale)}. {remedy}"
+        )
+    if abs(record.value) > scales.LARGEST_SCORE:
+        raise record.origin.error(
+            f"the score {record.value:g} for {record.criterion} is too large to compute with. "
+            "If it stands for a failure, leave it empty. Otherwise divide all of this judge's "
+            f"scores, so that none is beyond {scales.LARGEST_SCORE:g}."
         )
 
 
 def parse_scale(given: Sequence[float | str] | str | None, flag: str) -> Range | None:
-    """Parse the value of a scale flag into its low and high ends.
+    """Parse the value of a scale flag into its worst and best scores.
 
-    A judge's scale may be `none`, which gives infinite ends.
+    A judge's scale may run downwards, or be `none`, which gives infinite ends.
     """
     if given is None:
         return None
     ends = [given, given] if isinstance(given, str) else list(given)
-    if flag == "--judge-scale" and [str(end).casefold() for end in ends] == ["none", "none"]:
+    of_judge = flag == "--judge-scale"
+    if of_judge and [str(end).casefold() for end in ends] == ["none", "none"]:
         return -math.inf, math.inf
     with suppress(ValueError, TypeError):
-        low, high = map(float, ends)
-        if -math.inf < low < high < math.inf:
-            return low, high
-    raise AnnotateError(f"{flag} takes two numbers, the lower first, as in: {flag} 1 5")
+        worst, best = map(float, ends)
+        if scales.is_usable((worst, best)) and (of_judge or worst < best):
+            return worst, best
+    first = "the worst score" if of_judge else "the lower"
+    raise AnnotateError(f"{flag} takes two numbers, {first} first, as in: {flag} 1 5")

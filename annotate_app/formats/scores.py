@@ -4,10 +4,12 @@ import math
 import re
 from datetime import UTC, datetime
 
-from annotate_app.errors import listing
+from annotate_app import scales
+from annotate_app.errors import AnnotateError, listing
 from annotate_app.formats.options import ReadOptions
 from annotate_app.formats.prompt_image_tables import entries, filled, image_key
 from annotate_app.formats.tables import ALIASES, Table
+from annotate_app.formats.votes import refuse_votes
 from annotate_app.protocol import OVERALL
 from annotate_app.records import (
     CANT_TELL,
@@ -123,7 +125,7 @@ def _sitting(row: dict[str, str], image: ImageKey, origin: Origin) -> Sitting:
     )
 
 
-def _scale(row: dict[str, str], origin: Origin) -> Range | None:
+def _scale(row: dict[str, str], origin: Origin, *, of_judge: bool) -> Range | None:
     """Return the scale that a line declares, or None. A score of yes or no implies 0 to 1."""
     low = row.get("scale_low", "")
     high = row.get("scale_high", "")
@@ -132,8 +134,12 @@ def _scale(row: dict[str, str], origin: Origin) -> Range | None:
     if not (low or high):
         return (0, 1) if row["score"].casefold() in _YES_NO else None
     scale = number(low, origin, "scale_low"), number(high, origin, "scale_high")
-    if scale[0] >= scale[1]:
+    if scale[0] >= scale[1] and not of_judge:
         raise origin.error("scale_high must be above scale_low.")
+    if not scales.is_usable(scale):
+        raise origin.error(
+            f"scale_low and scale_high must differ, and not be beyond {scales.LARGEST_SCORE:g}."
+        )
     return scale
 
 
@@ -153,7 +159,13 @@ def _keep_tags(table: Table, rows: list[tuple[Origin, dict[str, str]]], batch: B
 
 def read_scores(table: Table, options: ReadOptions, batch: Batch) -> None:
     """Read a table with one score to a line, given by people or by judges."""
-    by_judge = bool(options.judge) and not table.has("kind")
+    refuse_votes(table, COLUMNS)
+    if options.several_judges and not table.has("rater"):
+        raise AnnotateError(
+            f"{table.source}: --judge names several judges, but the table does not say which gave "
+            "each score. Add a `rater` column, or give each judge a column under its name."
+        )
+    by_judge = bool(options.judges) and not table.has("kind")
     required = ("prompt_id", "score") if by_judge else ("prompt_id", "rater", "score")
     has_sitting = any(table.has(column) for column in _SITTING_COLUMNS)
     rows = list(table.records(*required))
@@ -166,7 +178,10 @@ def read_scores(table: Table, options: ReadOptions, batch: Batch) -> None:
             state = stated  # the `state` column says why the score is empty
         if state != NOT_SCORED and table.has("criterion"):
             filled(row, "criterion", origin)
-        judged = by_judge or _choice(row, "kind", ("human", "judge"), origin) == "judge"
+        kind = _choice(row, "kind", ("human", "judge"), origin)
+        if not kind:
+            batch.roles_inferred = True
+        judged = by_judge or kind == "judge"
         version = row.get("version", "")
         batch.scores.append(
             ScoreRecord(
@@ -178,7 +193,7 @@ def read_scores(table: Table, options: ReadOptions, batch: Batch) -> None:
                 state,
                 value,
                 reason=row.get("reason", ""),
-                scale=_scale(row, origin),
+                scale=_scale(row, origin, of_judge=judged),
                 version=int(version) if version.isdecimal() else None,
                 sitting=_sitting(row, image, origin) if has_sitting and not judged else _NO_SITTING,
             )

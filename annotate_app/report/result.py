@@ -10,6 +10,7 @@ from annotate_app.evidence import Evidence
 from annotate_app.exports import html
 from annotate_app.exports.document import Document
 from annotate_app.report.findings import find
+from annotate_app.report.scorers import describe_scorers
 
 
 class Report:
@@ -27,6 +28,15 @@ class Report:
         """
         self._findings = find(evidence)
         self._thumbnail = evidence.thumbnail
+        self._scorers = describe_scorers(evidence)
+
+    def scorers(self) -> list[str]:
+        """Say which scale each judge is read on, and who counts as a person.
+
+        Returns:
+            Lines of text. They hold the raters' real names, so they are in none of the files.
+        """
+        return list(self._scorers)
 
     def to_dict(self) -> dict[str, Any]:
         """Return every number of the report, as report.json holds them.

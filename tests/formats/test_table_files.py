@@ -159,7 +159,7 @@ def test_one_column_per_rater_is_the_long_table_without_its_means(tmp_path):
     ]
     report = annotate_app.audit(path, judges="vlm").to_dict()
     assert report["systems"][0]["human"]["value"] == 1.5
-    assert any("one column per rater: Ann, Max, vlm." in note for note in report["warnings"])
+    assert any("one column per rater." in note for note in report["warnings"])
     with pytest.raises(AnnotateError, match=r"row 3.*'2x'"):
         scores(write(path, WIDE.replace("a;2;", "a;2x;")))
 

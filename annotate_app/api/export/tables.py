@@ -14,6 +14,8 @@ from annotate_app.atomic import draft_of
 from annotate_app.errors import AnnotateError, listing
 from annotate_app.evidence import COLUMNS
 from annotate_app.exports import spreadsheet
+from annotate_app.report.findings.assumed_scales import doubted_scales, rows_of
+from annotate_app.study import stored_scales
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.plans import looks
 from annotate_app.study.results import export_tables
@@ -68,9 +70,18 @@ def ratings_table(study: StudyFolder, session: Session) -> pd.DataFrame:
     """Return the long table of every score, with the columns that are exported.
 
     A judge with no fixed scale gets an infinite one, since an empty scale means the protocol's.
+    An assumed scale that the scores do not fit is left empty, or it would be read back as stated.
     """
-    rows = long_table(session, study.protocol)[list(COLUMNS)]
-    return rows.fillna({"scale_low": -math.inf, "scale_high": math.inf})
+    rows = long_table(session, study.protocol)
+    rows = rows.fillna({"scale_low": -math.inf, "scale_high": math.inf})
+    doubts = doubted_scales(
+        rows,
+        stored_scales.assumed_judges(session, study.protocol),
+        human_scale_assumed=stored_scales.human_scale_assumed(session),
+    )
+    for judge in doubts:
+        rows.loc[rows_of(rows, judge), ["scale_low", "scale_high"]] = math.nan
+    return rows[list(COLUMNS)]
 
 
 def export_ratings(study: StudyFolder, path: Path) -> int:

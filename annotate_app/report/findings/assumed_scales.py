@@ -1,32 +1,38 @@
 """Scales that nobody stated, and that the scores do not fit."""
 
+from collections.abc import Collection
+
+import pandas as pd
+
 from annotate_app import scales
-from annotate_app.evidence import Evidence
 
 
-def _misfit(evidence: Evidence, kind: str, rater: str | None = None) -> str | None:
-    rows = evidence.rows
-    theirs = (rows["kind"] == kind) & rows["score"].notna()
-    if rater is not None:
-        theirs &= rows["rater"] == rater
-    if not theirs.any():
-        return None
-    low, high = rows.loc[theirs, ["scale_low", "scale_high"]].iloc[0]
-    return scales.misfit(rows.loc[theirs, "score"].tolist(), (low, high))
+def rows_of(rows: pd.DataFrame, judge: str | None) -> "pd.Series[bool]":
+    """Mark the rows of one judge, or with None the ratings made outside the rating page."""
+    if judge is None:
+        return (rows["kind"] == "human") & rows["imported"]
+    return (rows["kind"] == "judge") & (rows["rater"] == judge)
 
 
-def doubted_scales(evidence: Evidence) -> dict[str | None, str]:
+def _misfit(rows: pd.DataFrame, judge: str | None) -> str | None:
+    """Say how the scores of a judge, or with None the raters', fail to fit their scale."""
+    theirs = rows.loc[rows_of(rows, judge), ["score", "scale_low", "scale_high"]].dropna()
+    for _, scored in theirs.groupby(["scale_low", "scale_high"]):
+        scale = scored["scale_low"].iloc[0], scored["scale_high"].iloc[0]
+        values = scored["score"]
+        if problem := scales.misfit(len(values), values.min(), values.max(), scale):
+            return problem
+    return None
+
+
+def doubted_scales(
+    rows: pd.DataFrame, assumed_judges: Collection[str], *, human_scale_assumed: bool
+) -> dict[str | None, str]:
     """Return why each doubted scale is doubted, by judge, and under None for the raters."""
     doubts: dict[str | None, str] = {}
-    if evidence.human_scale_assumed and (problem := _misfit(evidence, "human")):
-        doubts[None] = (
-            f"The raters' scores {problem}. State their scale with --human-scale LOW HIGH."
-        )
-    for judge in sorted(evidence.assumed_scales):
-        if problem := _misfit(evidence, "judge", judge):
-            doubts[judge] = (
-                f"The scores of judge {judge} {problem}. State its scale with --judge-scale LOW "
-                "HIGH, or pass --judge-unscaled if it has none. In a study, import its scores "
-                "again with that flag and --update."
-            )
+    if human_scale_assumed and (problem := _misfit(rows, None)):
+        doubts[None] = f"The raters' scores {problem}. {scales.STATE_HUMAN_SCALE}"
+    for judge in sorted(assumed_judges):
+        if problem := _misfit(rows, judge):
+            doubts[judge] = f"The scores of judge {judge} {problem}. {scales.STATE_JUDGE_SCALE}"
     return doubts

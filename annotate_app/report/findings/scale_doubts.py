@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from annotate_app import scales
+from annotate_app.records import Range
+from annotate_app.report.findings.assumed_scales import rows_of
 from annotate_app.report.findings.scores import Scores, floats, ints
 from annotate_app.stats.estimate import Floats, group_moments, plain_mean
 from annotate_app.stats.looks import MIN_PROMPTS
@@ -16,18 +18,8 @@ from annotate_app.stats.looks import MIN_PROMPTS
 _USUAL_TOPS = (1, 5, 10)  # of scales that get mixed up with larger ones
 
 
-def _scored(scores: Scores, judge: str | None) -> pd.DataFrame:
-    """Return the scored rows of one judge, or with None those of all raters."""
-    rows = scores.rows
-    if judge is None:
-        theirs = rows["human"] & rows["imported"]  # the rating page has only one scale
-    else:
-        theirs = ~rows["human"] & (rows["rater"] == judge)
-    return rows.loc[theirs & rows["score"].notna(), ["system", "score", "scale_low", "scale_high"]]
-
-
 def _fits_a_smaller_scale(
-    mean_score: float, top: float, scale: tuple[float, float], other_side: pd.DataFrame
+    mean_score: float, top: float, scale: Range, other_side: pd.DataFrame
 ) -> bool:
     """Say whether a system's mean score, read as out of `top`, is nearer the other side's mean.
 
@@ -51,14 +43,23 @@ def mixed_scales(scores: Scores, judge: str | None) -> dict[str, str]:
     Returns:
         The reason, by system.
     """
-    rows = _scored(scores, judge)
-    if rows.empty:
-        return {}
+    rows = scores.rows.loc[
+        rows_of(scores.rows, judge), ["system", "score", "scale_low", "scale_high"]
+    ].dropna(subset="score")
+    reasons: dict[str, str] = {}
+    # Scores that declare different scales are each read on their own, which is sound.
+    for _, on_one_scale in rows.groupby(["scale_low", "scale_high"], dropna=False):
+        reasons |= _on_smaller_scales(scores, judge, on_one_scale)
+    return reasons
+
+
+def _on_smaller_scales(scores: Scores, judge: str | None, rows: pd.DataFrame) -> dict[str, str]:
+    """Do the work of `mixed_scales` for rows that are all read on one scale."""
     by_system = rows.groupby("system")["score"].agg(["min", "max", "mean", "median", "count"])
     by_system = by_system[by_system["count"] >= scales.MIN_SCORES]
-    scale = float(rows["scale_low"].iloc[0]), float(rows["scale_high"].iloc[0])
-    if by_system.empty or np.isnan(scale[0]):
+    if by_system.empty:
         return {}
+    scale = float(rows["scale_low"].iloc[0]), float(rows["scale_high"].iloc[0])
     other_side = scores.people
     if judge is None:
         judged = scores.ratings[~scores.ratings["human"]]
@@ -71,7 +72,12 @@ def mixed_scales(scores: Scores, judge: str | None) -> dict[str, str]:
         if not tops or summary["min"] == summary["max"]:
             continue
         of_system = other_side[other_side["system"] == system]
-        if not _fits_a_smaller_scale(summary["mean"], tops[0], scale, of_system):
+        if np.isnan(scale[0]):
+            # With no scale, people cannot bear the scores out, so only a wide gap counts.
+            doubted = summary["min"] >= 0 and by_system["median"].max() > 2 * tops[0]
+        else:
+            doubted = _fits_a_smaller_scale(summary["mean"], tops[0], scale, of_system)
+        if not doubted:
             continue
         scorer = "The raters" if judge is None else f"Judge {judge}"
         reasons[system] = (
@@ -108,6 +114,7 @@ def wrong_way_up(scores: Scores, judge: str) -> str | None:
         return None
     return (
         f"Judge {judge} correlates negatively with people: within a system, it scores lower the "
-        "images that they score higher. If lower is better for it, give its scale with the worst "
-        "score first, as --judge-scale HIGH LOW."
+        "images that they score higher. Give its scale with the worst score first, as "
+        "--judge-scale HIGH LOW if lower is better for it (in a study, with import --update). If "
+        "it has no fixed scale, change the sign of its scores."
     )

@@ -65,7 +65,9 @@ class Scores:
         self.judges: dict[str, bool] = dict(
             zip(judged["rater"], judged["scale_low"].notna(), strict=True)
         )
-        self.doubted_scales = doubted_scales(evidence)
+        self.doubted_scales = doubted_scales(
+            evidence.rows, evidence.assumed_scales, human_scale_assumed=evidence.human_scale_assumed
+        )
         # The judges whose points can be set against people's.
         self.scaled_judges = [
             name

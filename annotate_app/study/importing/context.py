@@ -58,6 +58,7 @@ class ImportSummary:
     skipped: dict[str, dict[str, None]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     new_systems: list[str] = field(default_factory=list)  # often named after a folder, so shown
+    scorers: list[str] = field(default_factory=list)  # lines on judges' scales, and on people
 
     def totals(self, *, dry_run: bool) -> list[str]:
         """Return the counts as lines for the user, such as "Added: 3 prompts, 6 images"."""
@@ -73,7 +74,7 @@ class ImportSummary:
                 lines.append(f"{label}: {', '.join(counts)}")
         if self.new_systems:
             lines.append(f"New systems: {listing(self.new_systems, 20)}")
-        return lines
+        return lines + self.scorers
 
     def skip(self, why: str, what: object) -> None:
         """List something as skipped for this reason, once however often it comes up."""

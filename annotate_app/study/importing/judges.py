@@ -1,6 +1,5 @@
 """Importing judges' scores, and the images on which a judge failed."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -8,17 +7,11 @@ from sqlalchemy import delete, exists, select
 
 from annotate_app.db.models import Event, Judge, JudgeFailure, JudgeScore
 from annotate_app.errors import count
-from annotate_app.formats.score_checks import check_range, distinct, shown
-from annotate_app.records import FailureRecord, Range
+from annotate_app.formats.score_checks import distinct, shown
+from annotate_app.records import FailureRecord
 from annotate_app.study.importing.context import Context
+from annotate_app.study.importing.judge_scales import check_and_describe, settle_scale
 from annotate_app.study.importing.scores import Matched, Rows, StoredAnswer
-
-
-def _scale_of(judge: Judge) -> Range:
-    """Return a judge's scale, with infinite ends if it has no fixed one."""
-    if judge.low is None or judge.high is None:
-        return -math.inf, math.inf
-    return judge.low, judge.high
 
 
 def _find_or_add_judge(context: Context, name: str) -> Judge:
@@ -31,23 +24,6 @@ def _find_or_add_judge(context: Context, name: str) -> Judge:
         context.session.flush()
         context.summary.added["judges"] += 1
     return judge
-
-
-def _settle_scale(context: Context, judge: Judge, matched: Sequence[Matched]) -> None:
-    """Let a judge's first score set its scale, and refuse later scores that do not fit it."""
-    settled = context.session.scalar(select(exists().where(JudgeScore.judge_id == judge.id)))
-    for record, _, _ in matched:
-        scale = context.rules.judge_scale or record.scale or _scale_of(judge)
-        if scale != _scale_of(judge):
-            if settled:
-                low, high = _scale_of(judge)
-                raise record.origin.error(
-                    f"judge {judge.name!r} already has scores from {low:g} to {high:g}, not "
-                    f"{scale[0]:g} to {scale[1]:g}. Import these under another name, with --judge."
-                )
-            judge.low, judge.high = (None, None) if math.isinf(scale[0]) else scale
-        settled = True
-        check_range(record, scale, "Correct it, or give the judge's scale with --judge-scale.")
 
 
 def _stored_scores(
@@ -65,7 +41,7 @@ def _stored_scores(
 def _import_one_judge(context: Context, name: str, matched: list[Matched], rows: Rows) -> None:
     """Store one judge's scores. One that differs from a stored score needs --update."""
     judge = _find_or_add_judge(context, name)
-    _settle_scale(context, judge, matched)
+    settle_scale(context, judge, matched)
     stored = _stored_scores(context, judge, rows)
     incoming = distinct(
         ((image_id, criterion_id), record)
@@ -105,6 +81,7 @@ def _import_one_judge(context: Context, name: str, matched: list[Matched], rows:
             }
         )
     context.insert(JudgeScore, new_scores)
+    check_and_describe(context, judge)
     if changed:
         what = f"the scores of judge {name} were replaced on {count(len(changed), 'image')}"
         context.session.add(Event(kind="judge_changed", details={"judge": name, "what": what}))

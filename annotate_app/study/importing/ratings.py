@@ -8,12 +8,14 @@ from typing import Any
 
 from sqlalchemy import select
 
+from annotate_app import scales
 from annotate_app.db.models import Answer, Event, Judgment, Rater, utcnow
 from annotate_app.db.queries import is_latest
 from annotate_app.errors import AnnotateError, listing
 from annotate_app.formats.score_checks import check_range, distinct, shown
 from annotate_app.protocol import OVERALL
 from annotate_app.records import ScoreRecord
+from annotate_app.study import stored_scales
 from annotate_app.study.importing.context import Context
 from annotate_app.study.importing.scores import Matched, Rows, StoredAnswer
 
@@ -45,6 +47,22 @@ def _check_scale(context: Context, record: ScoreRecord) -> None:
     raise record.origin.error(
         f"the score {record.value:g} is off the scale, whose steps are {scale.step:g}. {remedy}"
     )
+
+
+def _describe_people(context: Context, records: Sequence[ScoreRecord]) -> None:
+    """Name the people and their scale in the summary, and record a scale that they declare."""
+    scale = context.protocol.scale.low, context.protocol.scale.high
+    assumed = stored_scales.human_scale_assumed(context.session)
+    if assumed and all(record.scale for record in records):
+        stored_scales.state_human_scale(context.session)
+        assumed = False
+    names = dict.fromkeys(record.rater for record in records)  # an ordered set
+    context.summary.scorers.append(scales.people_line(names, scale, assumed=assumed))
+    values = [record.value for record in records if record.value is not None]
+    if not (assumed and values):
+        return
+    if problem := scales.misfit(len(values), min(values), max(values), scale):
+        context.summary.notes.append(f"The raters' scores {problem}. {scales.STATE_HUMAN_SCALE}")
 
 
 def _check_exclusions(
@@ -203,7 +221,9 @@ def import_ratings(context: Context, matched: Sequence[Matched], rows: Rows) -> 
             human.append(entry)
     if not human:
         return
-    rater_ids = _rater_ids(context, [record for record, _, _ in human])
+    human_records = [record for record, _, _ in human]
+    _describe_people(context, human_records)
+    rater_ids = _rater_ids(context, human_records)
     incoming = _group_into_ratings(human, rater_ids)
 
     stored = _stored_ratings(context, rows)

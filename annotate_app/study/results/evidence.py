@@ -31,6 +31,7 @@ from annotate_app.db.models import (
 from annotate_app.errors import AnnotateError, count, listing
 from annotate_app.evidence import Evidence, Look, LookFacts, PlanEvent, PlanEventKind, PlanFacts
 from annotate_app.records import ImageKey
+from annotate_app.study import stored_scales
 from annotate_app.study.decisions import checklist_edits
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.plan_settings import Design, Wave, audit_plan, design_of
@@ -308,6 +309,8 @@ def gather(
             searched=searched(session),
             adjudication=adjudication_counts(session),
             files=_files(session),
+            assumed_scales=stored_scales.assumed_judges(session, study.protocol),
+            human_scale_assumed=stored_scales.human_scale_assumed(session),
         )
         plan = audit_plan(session)
         if plan and (compare or boundary):

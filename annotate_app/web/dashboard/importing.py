@@ -97,7 +97,8 @@ def _read_form(upload: _Upload | None, *fields: Any) -> _Request:
     system, judge, scale, columns, format_name, ticked = (field or "" for field in fields)
     if upload is None:
         raise AnnotateError("Choose a file first.")
-    options = ReadOptions(system.strip() or None, judge.strip() or None, _read_columns(columns))
+    options = ReadOptions(system.strip() or None, columns=_read_columns(columns))
+    options = options.with_judges(judge.split(","))
     flags = {name: label in ticked for label, name in _FLAGS.items()}
     rules = ImportRules(judge_scale=_read_judge_scale(scale), **flags)
     return _Request(upload, options, rules, format_name)
@@ -171,11 +172,13 @@ def _import_section(uploads: UploadState) -> None:
                     label="System (--system)", info="If the files name none.", max_lines=1
                 )
                 judge = gr.Textbox(
-                    label="Judge (--judge)", info="For a judge's scores.", max_lines=1
+                    label="Judge (--judge)", info="Put commas between several.", max_lines=1
                 )
             with gr.Accordion("More options", open=False):
                 scale = gr.Textbox(
-                    label="Judge's scale (--judge-scale)", info="Like 0 1, or none.", max_lines=1
+                    label="Judge's scale (--judge-scale)",
+                    info="Like 0 1, or 1 0 if lower is better, or none.",
+                    max_lines=1,
                 )
                 columns = gr.Textbox(
                     label="Columns (--column)", info="One per line, like score=answer.", lines=2

@@ -1,0 +1,52 @@
+"""Recognising tables of votes between two systems, whose numbers are not scores of one image."""
+
+import re
+from collections.abc import Collection
+
+from annotate_app.formats.tables import Table
+from annotate_app.formats.text import Unrecognised
+
+_SYSTEM = "(system|model|generator)"
+_SIDE = "(other|second|right|rival|opponent|losing|rejected|b|2)"
+_SECOND_SYSTEM = re.compile(
+    rf"{_SIDE}_?{_SYSTEM}|{_SYSTEM}_?{_SIDE}"
+    r"|opponent|versus|vs\.?|against|compared_(to|with)|winner|loser"
+)
+_NUMBER = re.compile(r"[-+\d.,eE]+|n/?a|nan", re.IGNORECASE)
+
+
+def _cells(table: Table, name: str) -> list[str]:
+    index = table.columns.index(name)
+    return [row[index] if index < len(row) else "" for _, row in table.rows]
+
+
+def _names_a_second_system(table: Table, name: str) -> bool:
+    """Tell from its header or its cells whether a column names the system that a row is against."""
+    cells = _cells(table, name)
+    filled = set(cells) - {""}
+    if not filled:
+        return False
+    if name == "other_system":
+        return True
+    row_systems = _cells(table, "system") if table.has("system") else []
+    named_like_one = _SECOND_SYSTEM.fullmatch(name) is not None
+    if all(_NUMBER.fullmatch(cell) for cell in filled):
+        # `model_b` may also hold a judge's scores, and systems may be numbered.
+        return named_like_one and filled <= set(row_systems)
+    if named_like_one:
+        return True
+    if not filled <= set(row_systems):
+        return False
+    return all(cell and cell != system for cell, system in zip(cells, row_systems, strict=True))
+
+
+def refuse_votes(table: Table, known_columns: Collection[str]) -> None:
+    """Refuse a table in which each row compares two systems. `known_columns` mean other things."""
+    for name, header in zip(table.columns, table.headers, strict=True):
+        if name and name not in known_columns and _names_a_second_system(table, name):
+            raise Unrecognised(
+                f"{table.source}: the column {header!r} names a second system, so this is a table "
+                "of votes, which cannot be read as scores of single images. Collect votes in a "
+                "study, with plan --task compare. If each score is of one image alone, remove "
+                "that column."
+            )

@@ -1,0 +1,20 @@
+"""Who gave the scores, and on which scales. This names people, so no report file holds it."""
+
+from annotate_app import scales
+from annotate_app.evidence import Evidence
+
+
+def describe_scorers(evidence: Evidence) -> list[str]:
+    """Return a line on each judge's scale, and then one that names those who count as people."""
+    scorers = evidence.rows[["kind", "rater", "scale_low", "scale_high"]].drop_duplicates()
+    lines = []
+    people: dict[tuple[float, float], list[str]] = {}  # by scale
+    for kind, name, low, high in scorers.itertuples(index=False, name=None):
+        if kind == "judge":
+            assumed = name in evidence.assumed_scales
+            lines.append(scales.judge_line(name, (low, high), assumed=assumed))
+        else:
+            people.setdefault((low, high), []).append(name)
+    for scale, names in people.items():
+        lines.append(scales.people_line(names, scale, assumed=evidence.human_scale_assumed))
+    return lines
