@@ -59,6 +59,8 @@ def misfit(number: int, lowest: float, highest: float, scale: Range) -> str | No
     if number < MIN_SCORES:
         return None
     low, high = sorted(scale)
+    if highest == low:  # the lowest score is 0 points, wherever the scale ends
+        return None
     share_reached = (highest - low) / (high - low)
     share_filled = (highest - lowest) / (high - low)
     if share_reached <= 0.5 or (share_filled < 0.2 and share_reached < 0.75):

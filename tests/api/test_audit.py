@@ -185,10 +185,12 @@ def test_ratings_that_name_no_sample_stand_beside_the_mean_of_the_judges_samples
 )
 def test_scores_on_a_sliver_of_the_scale_are_pointed_out(kind, top, words):
     frame = table()
-    assert "every figure is wrong" not in first(frame)[1]
+    assert words not in first(frame)[1]
     frame.loc[frame.kind == kind, "score"] *= top / 100
-    assert f"every figure is wrong: give it with {words}" in first(frame)[1]
-    assert "every figure is wrong" not in first(frame, **{f"{kind}_scale": (0, top)})[1]
+    assert f"with {words} LOW HIGH" in first(frame)[1]
+    stated = first(frame, **{f"{kind}_scale": (0, 100)})[1]
+    assert f"every figure is wrong: give it with {words}" in stated
+    assert words not in first(frame, **{f"{kind}_scale": (0, top)})[1]
 
 
 def test_the_summary_names_each_judge():
@@ -274,7 +276,8 @@ def test_the_noise_floor_counts_crossings_between_two_samples_of_one_phase():
         for sample in range(2)
     ]
     frame = pd.DataFrame(rows, columns=["prompt_id", "system", "sample", "rater", "kind", "score"])
-    floor = audit(frame, boundary=list("abcd")).to_dict()["boundary"][0]["noise_floor"]
+    report = audit(frame, boundary=list("abcd"), judge_scale=(0, 100))
+    floor = report.to_dict()["boundary"][0]["noise_floor"]
     assert (floor["n"], floor["left"] + floor["entered"]) == (10, 6)
 
 

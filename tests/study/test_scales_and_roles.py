@@ -186,7 +186,7 @@ def test_a_judge_for_which_lower_is_better():
         assert rounded(turned[part]) == rounded(plain[part])
     with pytest.raises(AnnotateError, match="the lower first"):
         audit(frame, human_scale=(100, 0))
-    with pytest.raises(AnnotateError, match="outside the scale 0.5 to 0, where lower is better"):
+    with pytest.raises(AnnotateError, match=r"outside the scale 0\.5 to 0, where lower is better"):
         audit(frame, judge_scale=(0.5, 0))
 
 
