@@ -294,7 +294,7 @@ def test_judges_keep_their_own_scales(database, folder, tmp_path):
     cli("import", folder, table, "--judge", "clip", "--judge-unscaled")
     judges = findings(folder)["systems"][0]["judges"]
     assert (judges["vqa"]["value"], judges["clip"]["value"]) == (50, 0.5)
-    assert "already has scores from 0 to 1" in refused(
+    assert "on another scale (0 to 1; here 0 to 2)" in refused(
         "import", folder, table, "--judge", "vqa", "--judge-scale", 0, 2
     )
 

@@ -125,6 +125,7 @@ def test_a_judge_with_no_record_is_assumed_only_on_the_protocols_scale(study):
     assert gather(study).assumed_scales == {"vlm"}
 
 
+@pytest.mark.slow
 def test_an_export_does_not_turn_a_doubted_scale_into_a_stated_one(prompted, unit_scores, tmp_path):
     cli("import", prompted, unit_scores)
     cli("export", prompted, "ratings", "--out", tmp_path / "out.csv")
@@ -132,6 +133,7 @@ def test_an_export_does_not_turn_a_doubted_scale_into_a_stated_one(prompted, uni
     assert "does not fit" in contrast(tmp_path / "out.csv")["reason"]
 
 
+@pytest.mark.slow
 def test_imported_ratings_that_do_not_fit_are_doubted_until_confirmed(prompted, tmp_path):
     frame = table(lambda quality, system: 3 * quality, top=1)
     assert "raters' scores lie between" in cli("import", prompted, saved(frame, tmp_path / "a.csv"))
@@ -166,6 +168,7 @@ def test_one_system_on_another_scale_is_named(scale):
     assert "scored base no higher than" in found["reason"]
 
 
+@pytest.mark.slow
 def test_different_scales_that_are_declared_or_borne_out_raise_no_alarm():
     frame = table(lambda quality, system: quality if system == "base" else 5 * quality)
     tops = frame["system"].map({"base": 1, "tuned": 5}).where(frame["kind"] == "judge", 100)
