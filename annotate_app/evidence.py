@@ -98,6 +98,7 @@ class Look:
     exploratory: str = ""  # why its verdicts are exploratory, if they are
     closed: bool = False  # whether the owner took it early, by closing the plan
     frame: frozenset[ImageKey] | None = None  # the images that the plan could have shown
+    last_seen: int = 0  # the number of the last look that the owner had seen before closing
     known_random: bool = False  # whether its prompts were drawn by a plan, and all were rated
 
 
@@ -133,6 +134,7 @@ class LookHistory:
     recorded: Mapping[OutcomeKey, RecordedOutcome] = field(default_factory=dict)
     changes: Sequence[Change] = ()
     original_protocol: Protocol | None = None  # as it was then, if it has been edited since
+    originally_excluded: frozenset[str] = frozenset()  # the raters who were excluded then
 
 
 @dataclass(frozen=True)
@@ -202,3 +204,11 @@ class Evidence:
     history: LookHistory = LookHistory()
     with_excluded: "Evidence | None" = None  # the same evidence, as if nobody were excluded
     thumbnail: Callable[[ImageKey], bytes | None] = lambda _image: None
+
+    @property
+    def looks(self) -> dict[tuple[str, ...], Look]:
+        """Return the look of each contrast and each boundary, by its systems."""
+        looks: dict[tuple[str, ...], Look] = {}
+        looks.update(self.contrasts.items())
+        looks.update(self.boundaries.items())
+        return looks

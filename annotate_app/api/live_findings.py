@@ -67,6 +67,10 @@ class LiveFindings:
         self._fingerprint: object = None
         self._snapshot: Snapshot | None = None
 
+    def note_peek(self) -> None:
+        """Record that the owner was shown single images' ratings beside their systems."""
+        looks.note_ratings_seen(self._study)
+
     def get(self) -> Snapshot:
         """Return the current findings, computing them again only if the study has changed."""
         with self._lock:

@@ -42,7 +42,7 @@ def _usable(predictors: Sequence[Floats], z: Floats) -> list[Floats]:
     return usable[: max(1, n // RATED_PER_PREDICTOR)]
 
 
-def _fit(predictors: Sequence[Floats], z: Floats, padding: float) -> _Fit:
+def _fit(predictors: Sequence[Floats], z: Floats, padding: float, known: int) -> _Fit:
     rated = ~np.isnan(z)
     n = int(rated.sum())
     value = float(z[rated].mean())
@@ -58,7 +58,7 @@ def _fit(predictors: Sequence[Floats], z: Floats, padding: float) -> _Fit:
         residuals = residuals - centred @ slopes
         slopes_fitted = max(1, int(rank))
     residual_variance = (float(residuals @ residuals) + padding) / (n - slopes_fitted - 2)
-    return _Fit(value, (1 - n / len(z)) * residual_variance / n, n - slopes_fitted - 1)
+    return _Fit(value, (1 - n / known) * residual_variance / n, n - slopes_fitted - 1)
 
 
 def _variance(values: Floats, padding: float) -> float:
@@ -68,7 +68,11 @@ def _variance(values: Floats, padding: float) -> float:
 
 
 def assisted_mean(
-    predictors: Sequence[Floats], z: Floats, noise: Floats | None = None, padding: float = 0
+    predictors: Sequence[Floats],
+    z: Floats,
+    noise: Floats | None = None,
+    padding: float = 0,
+    known: int | None = None,
 ) -> Mean | None:
     """Estimate the mean of `z` over the frame, helped by predictors that are known on all of it.
 
@@ -80,6 +84,8 @@ def assisted_mean(
         noise: Each prompt's rating variance. With it, the error covers these exact images only.
             Without it, the error covers new prompts like these.
         padding: Added to each sum of squares. See `rare_differences.padding`.
+        known: The number of prompts that are rated or have real predictors, if the others' were
+            filled in with a mean. Only those make the estimate more precise.
 
     Returns:
         The estimate. With under `MIN_RATED` rated prompts it is their plain mean, and with none,
@@ -89,16 +95,17 @@ def assisted_mean(
     n = int(rated.sum())
     if n < MIN_RATED:
         return plain_mean(z, padding)
-    fit = _fit(predictors, z, padding)
+    known = known or len(z)
+    fit = _fit(predictors, z, padding, known)
     if noise is None:
         spread = _variance(z, padding)
     else:
         spread = float(noise[rated].mean()) + padding / (n - 1)
-    return Mean(fit.value, math.sqrt(fit.sampling_variance + spread / len(z)), fit.df)
+    return Mean(fit.value, math.sqrt(fit.sampling_variance + spread / known), fit.df)
 
 
 def inflation(
-    x: Floats, predictors: Sequence[Floats], y: Floats, padding: float = 0
+    x: Floats, predictors: Sequence[Floats], y: Floats, padding: float = 0, known: int | None = None
 ) -> Mean | None:
     """Estimate the judge's gain minus people's, where people's is the assisted mean of `y`.
 
@@ -107,6 +114,7 @@ def inflation(
         predictors: As for `assisted_mean`.
         y: People's difference on each rated prompt, and NaN on the others.
         padding: As for `assisted_mean`.
+        known: As for `assisted_mean`.
 
     Returns:
         The estimate, or None where too few prompts are rated to set the two gains side by side.
@@ -115,11 +123,12 @@ def inflation(
     rated = ~np.isnan(y)
     if (judged & rated).sum() < MIN_RATED:
         return plain_mean(x - y, padding) if (judged == rated).all() else None
+    known = known or len(y)
     judge_gain = float(x[judged].mean())
     # Each prompt's pull on the judge's gain. The fewer it scored, the more each one pulls.
-    pull = np.where(judged, (x - judge_gain) / judged.mean(), 0)
-    fit = _fit(predictors, y, padding)
-    variance = fit.sampling_variance + _variance(pull - y, padding) / len(y)
+    pull = np.where(judged, (x - judge_gain) * known / judged.sum(), 0)
+    fit = _fit(predictors, y, padding, known)
+    variance = fit.sampling_variance + _variance(pull - y, padding) / known
     return Mean(judge_gain - fit.value, math.sqrt(variance), fit.df)
 
 

@@ -45,16 +45,20 @@ def is_unlike_the_rest(x: Floats, sampled: Bools) -> bool:
     return Mean(gap.value, max(gap.se, pooled_se), gap.df).p_two_sided() < 0.001
 
 
-def had_its_chance(group: Bools, others: Bools, sampled: Bools) -> bool:
-    """Say whether a group of prompts appears in a sample about as often as the other prompts do.
-
-    It must appear at least once, and not be rarer at p < 0.01 by Fisher's exact test.
-    """
-    drawn = int((group & sampled).sum())
-    if drawn == 0:
-        return False
+def is_rarer_in_sample(group: Bools, others: Bools, sampled: Bools) -> bool:
+    """Say whether a group of prompts was sampled less often than others, by Fisher's test at 0.01."""
     everyone = group | others
+    if not group.any():
+        return False
     p_rarer = hypergeom.cdf(
-        drawn, int(everyone.sum()), int(group.sum()), int((everyone & sampled).sum())
+        int((group & sampled).sum()),
+        int(everyone.sum()),
+        int(group.sum()),
+        int((everyone & sampled).sum()),
     )
-    return bool(p_rarer >= 0.01)
+    return bool(p_rarer < 0.01)
+
+
+def had_its_chance(group: Bools, others: Bools, sampled: Bools) -> bool:
+    """Say whether a group of prompts is in a sample, and not clearly less often than others."""
+    return bool((group & sampled).any()) and not is_rarer_in_sample(group, others, sampled)

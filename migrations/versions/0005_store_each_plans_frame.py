@@ -1,10 +1,12 @@
 """Store the frame of each plan, and work it out for the plans that exist.
 
-A frame is every prompt that a plan could have drawn, with the image drawn for each system.
+A frame is every prompt that a plan could have drawn, with the image drawn for each system. Looks
+that an exclusion undid are found too, since a look now stays reached.
 """
 
 import hashlib
 from collections import defaultdict
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,10 +18,22 @@ down_revision = "0004"
 _PLANS = sa.table("plans", sa.column("id"), sa.column("settings", sa.JSON))
 _SLOTS = sa.table(
     "slots",
+    sa.column("id"),
     sa.column("plan_id"),
     sa.column("wave"),
+    sa.column("position"),
+    sa.column("loss"),
     sa.column("prompt_id"),
     sa.column("screens", sa.JSON),
+)
+_PLACES = sa.table("places", sa.column("plan_id"), sa.column("slot_id"), sa.column("block_id"))
+_BLOCKS = sa.table("blocks", sa.column("id"), sa.column("completed_at", sa.DateTime))
+_EVENTS = sa.table(
+    "events",
+    sa.column("kind", sa.Text),
+    sa.column("plan_id", sa.Integer),
+    sa.column("details", sa.JSON),
+    sa.column("created_at", sa.DateTime),
 )
 _IMAGES = sa.text(
     """SELECT images.id, prompts.id AS prompt_id, prompts.key, systems.name AS system, images.sample
@@ -82,6 +96,53 @@ def _frame(plan_id: int, index: int, design: dict[str, Any]) -> set[int]:
     return set().union(*frame.values())
 
 
+def _finished_before_exclusions(plan_id: int) -> list[dict[int, list[datetime]]]:
+    """Return, for the moment before each exclusion, when each slot's blocks had been finished."""
+    bind = op.get_bind()
+    exclusions = sa.select(_EVENTS.c.created_at, _EVENTS.c.details).filter_by(kind="excluded")
+    freed = [(time, details["freed"]) for time, details in bind.execute(exclusions)]
+    if not freed:
+        return []
+    finished = sa.select(_BLOCKS).where(_BLOCKS.c.completed_at.is_not(None))
+    finished_at = {block.id: block.completed_at for block in bind.execute(finished)}
+    places = sa.select(_PLACES.c.slot_id, _PLACES.c.block_id).filter_by(plan_id=plan_id)
+    placed_now = {(slot, block) for slot, block in bind.execute(places)}
+    moments = []
+    for moment, _ in freed:
+        placed = set(placed_now)
+        for time, blocks in freed:
+            if time >= moment:
+                placed.update((slot, block) for slot, block in blocks)
+        by_slot: dict[int, list[datetime]] = defaultdict(list)
+        for slot, block in placed:
+            if block in finished_at and finished_at[block] <= moment:
+                by_slot[slot].append(finished_at[block])
+        moments.append(by_slot)
+    return moments
+
+
+def _keep_undone_looks(plan_id: int, design: dict[str, Any]) -> None:
+    """Record each look that had been reached when a rater was excluded."""
+    bind = op.get_bind()
+    for finished in _finished_before_exclusions(plan_id):
+        for index, wave in enumerate(design["waves"]):
+            of_wave = sa.select(_SLOTS.c.id, _SLOTS.c.loss).filter_by(plan_id=plan_id, wave=index)
+            slots = bind.execute(of_wave.order_by(_SLOTS.c.position)).all()
+            for number, look in enumerate(wave["looks"], 1):
+                times = [finished[slot] for slot, loss in slots[: look["prompts"]] if not loss]
+                reached = times and all(len(blocks) >= design["raters"] for blocks in times)
+                if reached and number > wave.get("looks_taken", 0):
+                    wave["looks_taken"] = number
+                    event = {
+                        "kind": "look_reached",
+                        "plan_id": plan_id,
+                        "details": {"wave": index, "look": number},
+                        "created_at": max(max(blocks) for blocks in times),
+                    }
+                    bind.execute(sa.insert(_EVENTS).values(event))
+                    bind.execute(sa.update(_PLANS).filter_by(id=plan_id).values(settings=design))
+
+
 def upgrade() -> None:
     table = op.create_table(
         "frame_images",
@@ -93,6 +154,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("plan_id", "wave", "image_id", name="pk_frame_images"),
     )
     for plan_id, design in op.get_bind().execute(sa.select(_PLANS.c.id, _PLANS.c.settings)).all():
+        _keep_undone_looks(plan_id, design)
         for wave in range(len(design["waves"])):
             images = sorted(_frame(plan_id, wave, design))
             op.bulk_insert(

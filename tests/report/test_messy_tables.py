@@ -240,3 +240,34 @@ def test_a_gain_or_loss_that_people_see_more_of_is_called_understated(sign):
     assert (contrast["verdict"], contrast["understated"]) == ("confirmed", True)
     assert "confirmed, understated" in report.summary()[0]
     assert "The judge understates it" in report.to_html()
+
+
+def test_a_better_sample_that_was_rated_once_does_not_stand_for_the_usual_one():
+    table = scores(200).assign(sample="first")
+    table = table[(table.kind == "judge") | (table.prompt_id < 50)]
+    second = table[(table.kind == "judge") & (table.system == "tuned")]
+    second = second.assign(sample="second", score=second.score + 8)
+    table.loc[table.eval("kind == 'human' and system == 'tuned' and prompt_id == 0"), "sample"] = (
+        "second"
+    )
+    assert abs(contrast_of(pd.concat([table, second]))["human_gain"]["value"]) < 1
+
+
+def test_ratings_that_name_no_sample_get_no_verdict_where_the_samples_differ():
+    table = scores().assign(sample=lambda rows: np.where(rows.kind == "judge", "a", ""))
+    second = table[(table.kind == "judge") & (table.system == "tuned")]
+    contrast = contrast_of(pd.concat([table, second.assign(sample="b", score=second.score + 8)]))
+    assert contrast["verdict"] is None and "sample column" in contrast["reason"]
+
+
+def test_skipping_one_systems_broken_images_is_not_blamed_on_sampling():
+    table = scores(gain=11)
+    broken = (table.system == "tuned") & (table.prompt_id < 20)
+    table.loc[broken, "score"] = 1
+    contrast = contrast_of(table[~(broken & (table.kind == "human"))])
+    assert contrast["verdict"] is None and "lost scores as the lowest" in contrast["reason"]
+
+
+def test_flags_that_leave_too_few_prompts_are_named():
+    reason = contrast_of(collapsed(scores(40), 13))["reason"]
+    assert "27 prompts rated" in reason and "On 13 prompts that went to raters" in reason

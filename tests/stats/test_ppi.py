@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from annotate_app.report.findings.gains import Gains
 from annotate_app.stats import ppi, rare_differences
 from annotate_app.stats.sample_checks import had_its_chance, is_unlike_the_rest, sign_test
 
@@ -85,3 +86,16 @@ def test_a_group_had_its_chance_unless_it_is_clearly_rarer_in_the_sample():
     assert had_its_chance(group, ~group, np.arange(200) % 3 == 0)
     assert not had_its_chance(group, ~group, (np.arange(200) > 47) & (np.arange(200) < 120))
     assert not had_its_chance(group, ~group, ~group)
+
+
+@pytest.mark.parametrize("also_judged", [0, 100, 900])
+def test_only_prompts_that_the_judge_scored_narrow_the_intervals(also_judged):
+    rng = np.random.default_rng(0)
+    covered = []
+    for _ in range(500):
+        y = rng.normal(0, 20, 1000)
+        x = y + rng.normal(0, 12, 1000)
+        y[100:] = x[100 + also_judged :] = np.nan
+        gains = Gains(x, y, scaled=True, step=1, missed=np.zeros(1000))
+        covered.append([mean.interval().covers(0) for mean in (gains.human, gains.inflation)])
+    assert np.mean(covered, axis=0) == pytest.approx([0.95, 0.95], abs=0.025)

@@ -10,8 +10,9 @@ from sqlalchemy import select
 
 from annotate_app.db.models import FrameImage
 from annotate_app.study.folder import StudyFolder
+from annotate_app.study.plans import looks
 from annotate_app.study.storage import migrate
-from tests.support.helpers import cli, findings
+from tests.support.helpers import cli, exported, findings
 from tests.support.small_study import SYSTEMS, bring_images, bring_scores, rate, start
 
 
@@ -129,3 +130,30 @@ def test_a_dry_run_sizes_a_plan_that_already_holds_every_prompt(folder):
     output = cli("plan", folder, "--extend", "--dry-run")
     assert "This plan detects a gain of" in output and "Nothing to add" in output
     assert "Sample size" in cli("plan", folder, "--extend", "--effect", 5, "--dry-run")
+
+
+def test_scores_of_a_chosen_part_of_the_unrated_prompts_are_not_used(tmp_path):
+    folder = start(tmp_path, 90)
+    bring_images(folder, range(90))
+    cli("plan", folder, "--prompts", 30)
+    rate(folder, by_people, ["ann"])
+    sampled = {int(row["prompt_id"]) for row in exported(folder)}
+    best = [p for p in range(90) if by_judge(p, "tuned") > by_judge(p, "base")]
+    bring_scores(folder, sorted(sampled.union(best)), by_judge)
+    [contrast] = findings(folder)["contrasts"]
+    assert contrast["human_gain"]["value"] == contrast["human_gain_unassisted"]["value"]
+    assert contrast["prompts"] == 30
+
+
+def test_migrating_keeps_a_look_that_an_exclusion_had_undone(database, tmp_path, monkeypatch):
+    folder = start(tmp_path, 4)
+    bring_images(folder, range(4))
+    cli("plan", folder)
+    rate(folder, by_people)
+    with monkeypatch.context() as as_released:
+        as_released.setattr(looks, "keep_reached", lambda session, plan: None)
+        cli("exclude", folder, "bob", "--reason", "Too fast")
+    assert "is reached" not in cli("status", folder)
+    undo_frames(folder)
+    assert "Look 1 of 1 is reached" in cli("status", folder)
+    assert findings(folder)["changes"] == ["Rater 2 was excluded"]

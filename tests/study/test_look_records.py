@@ -9,7 +9,7 @@ import pytest
 from annotate_app.api.live_findings import LiveFindings
 from annotate_app.api.report import study_report
 from annotate_app.study.folder import StudyFolder
-from tests.support.helpers import cli, findings
+from tests.support.helpers import cli, exported, findings, write
 from tests.support.small_study import bring_images, bring_scores, rate, start
 
 PROMPTS = range(40)
@@ -200,3 +200,82 @@ def test_excluding_every_rater_says_what_happened(rated):
         cli("exclude", rated, name, "--reason", "Too fast")
     after = contrast(rated)
     assert after["verdict"] is None and "excluded Rater 1, Rater 2" in after["reason"]
+
+
+def only_tuned_is_good(prompt, system):
+    return 4 if system == "tuned" else prompt % 2
+
+
+def test_letting_a_rater_back_in_after_a_peek_is_exploratory_if_it_matters(tmp_path):
+    folder = planned(tmp_path)
+    rate(folder, by_people, ["ann"], blocks=31)
+    rate(folder, only_tuned_is_good, ["eve"])
+    cli("exclude", folder, "eve", "--reason", "Too kind")
+    findings(folder)
+    cli("include", folder, "eve")
+    rate(folder, by_people, ["ann"])
+    assert "Rater 2 was let in" in contrast(folder)["exploratory"]
+
+
+def test_an_exclusion_from_before_the_peek_is_not_undone_with_a_later_one(tmp_path):
+    folder = planned(tmp_path)
+    rate(folder, only_tuned_is_good, ["spammer"])
+    cli("exclude", folder, "spammer", "--reason", "Too kind")
+    rate(folder, by_people, ["cy"], blocks=1)
+    findings(folder)
+    cli("exclude", folder, "cy", "--reason", "Left")
+    rate(folder, by_people)
+    assert (contrast(folder)["verdict"], contrast(folder)["exploratory"]) == ("inflated", None)
+
+
+def test_the_disagreements_tab_is_a_peek(nearly_rated):
+    with StudyFolder(nearly_rated) as study:
+        live = LiveFindings(study)
+        live.get()
+        assert "exploratory" not in cli("plan", nearly_rated, "--extend", "--dry-run")
+        live.note_peek()
+    assert "exploratory" in cli("plan", nearly_rated, "--extend", "--dry-run")
+
+
+def test_moving_prompts_of_the_frame_to_the_train_split_is_exploratory(rated):
+    unrated = set(PROMPTS) - {int(row["prompt_id"]) for row in exported(rated)}
+    lines = "".join(f"{prompt},Request {prompt},train\n" for prompt in unrated)
+    cli(
+        "import",
+        rated,
+        write(rated.parent / "train.csv", "prompt_id,prompt,split\n" + lines),
+        "--update",
+    )
+    assert "8 prompts that the plan could draw" in contrast(rated)["exploratory"]
+
+
+@pytest.mark.parametrize("seen", [True, False])
+def test_a_new_sample_for_the_same_contrast_is_a_second_try(tmp_path, seen):
+    folder = start(tmp_path, 40)
+    bring_images(folder, PROMPTS)
+    cli("plan", folder, "--prompts", 1)
+    rate(folder, by_people)
+    if seen:
+        findings(folder)
+    said = cli("plan", folder, "--replace", "--prompts", 1, "--seed", 1)
+    assert ("an earlier plan had already shown results" in said) == seen
+
+
+@pytest.mark.parametrize(("gaining", "moves"), [(7, True), (30, False)])
+def test_closing_at_an_interim_look_cannot_buy_a_verdict(tmp_path, gaining, moves):
+    folder = start(tmp_path, 90)
+    bring_images(folder, range(90))
+    bring_scores(folder, range(90), by_judge)
+    cli("plan", folder, "--looks", 3, "--raters", 1)
+    met = {}
+
+    def score(prompt, system):
+        position = met.setdefault(prompt, len(met))
+        return 1 + prompt % 3 + (system == "tuned" and position < gaining)
+
+    rate(folder, score, ["ann"], blocks=30)
+    interim = contrast(folder)
+    cli("plan", folder, "--close")
+    closed = contrast(folder)
+    assert closed["verdict"] in REAL
+    assert (interim["verdict"] != closed["verdict"]) == bool(closed["exploratory"]) == moves

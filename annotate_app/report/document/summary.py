@@ -69,7 +69,7 @@ def _caveats(findings: Findings, contrast: Contrast) -> list[str]:
     digits = wording.judge_digits(findings, contrast.judge)
     if over_all := wording.gain(contrast.judge_gain_all_scores, digits):
         sentences.append(
-            f"These gains hold for the images of {count(contrast.prompts, 'prompt')} that raters "
+            f"These gains rest on {count(contrast.prompts, 'prompt')}, and on images that raters "
             f"could have been given. Over all its scores, the judge's gain is {over_all}."
         )
     if contrast.scores_rarely_differ:
@@ -217,7 +217,8 @@ def summary(findings: Findings) -> list[str]:
             gains.append(f"{wording.people(findings)} {human_gain}")
         if contrast.losses_lopsided:
             worst_case = wording.gain(contrast.human_gain_worst_case)
-            gains.append(f"or {worst_case} with lost scores as the lowest")
+            who = "or" if contrast.human_gain else wording.people(findings)
+            gains.append(f"{who} {worst_case} with lost scores as the lowest")
         result = ", ".join(gains) or "no scores"
         lines.append(f"{wording.pair(contrast)}: {result}. {wording.verdict_label(contrast)}.")
     return lines

@@ -22,11 +22,7 @@ def _at_a_look(
     evidence: Evidence, entries: Sequence[_Entry]
 ) -> Iterator[tuple[_Entry, OutcomeKey, str | None]]:
     """Yield each entry that has reached a look with enough ratings, with its name and outcome."""
-    look_numbers: dict[tuple[str, ...], int] = {}
-    for pair, look in evidence.contrasts.items():
-        look_numbers[pair] = look.number
-    for boundary, look in evidence.boundaries.items():
-        look_numbers[boundary] = look.number
+    looks = evidence.looks
     for entry in entries:
         systems: tuple[str, ...]
         outcome: str | None
@@ -36,7 +32,7 @@ def _at_a_look(
         else:
             systems = tuple(entry.systems)
             outcome = {True: "shrinks", False: "inconclusive", None: None}[entry.shrinks]
-        key = OutcomeKey(systems, entry.judge, look_numbers[systems])
+        key = OutcomeKey(systems, entry.judge, looks[systems].number)
         was_recorded = key in evidence.history.recorded
         if was_recorded or (key.look and entry.rated >= MIN_PROMPTS):
             yield entry, key, outcome
@@ -91,9 +87,9 @@ def _why_exploratory(
     if "judge_changed" in kinds:  # the old scores are gone, so this cannot be undone
         return f"results were already known when {_listed(earlier)}"
     protocol_changed = "protocol_changed" in kinds
-    rater_excluded = "rater_excluded" in kinds
-    if protocol_changed or rater_excluded:
-        original = undone(protocol_changed, rater_excluded).get(key)
+    panel_changed = bool(kinds & {"rater_excluded", "rater_included"})
+    if protocol_changed or panel_changed:
+        original = undone(protocol_changed, panel_changed).get(key)
         if original != outcome:
             return (
                 f"the verdict would be {_quoted(original)} but for changes made once results "
@@ -102,20 +98,39 @@ def _why_exploratory(
     return None
 
 
+def _why_closing_counts(evidence: Evidence, key: OutcomeKey, outcome: str | None) -> str | None:
+    """Return a reason if closing the plan after an interim look gave another verdict than it had.
+
+    Closing spends the last look's larger alpha, at a moment that was chosen knowing the results.
+    """
+    look = evidence.looks[key.systems]
+    if not look.closed or not look.last_seen:
+        return None
+    interim = evidence.history.recorded.get(key._replace(look=look.last_seen))
+    if interim is not None and interim.outcome == outcome:
+        return None
+    return f"the plan was closed early after look {look.last_seen} had been seen"
+
+
 def mark_moved(evidence: Evidence, entries: Sequence[_Entry]) -> None:
     """Mark as exploratory each contrast and boundary whose outcome a later change has moved."""
 
     @cache
     def undone(protocol: bool, exclusions: bool) -> Outcomes:
         original = evidence
-        if exclusions and evidence.with_excluded:
-            original = evidence.with_excluded
+        if exclusions:
+            everyone = evidence.with_excluded or evidence
+            rows = everyone.rows
+            was_excluded = rows["rater"].isin(evidence.history.originally_excluded)
+            original = replace(everyone, rows=rows[~(was_excluded & (rows["kind"] == "human"))])
         if protocol:
             original = replace(original, protocol=evidence.history.original_protocol)
         return _outcomes_of(original)
 
     for entry, key, outcome in _at_a_look(evidence, entries):
-        if why := _why_exploratory(evidence, key, outcome, undone):
+        moved = _why_exploratory(evidence, key, outcome, undone)
+        why = moved or _why_closing_counts(evidence, key, outcome)
+        if why:
             entry.exploratory = f"{entry.exploratory}, and {why}" if entry.exploratory else why
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from annotate_app.evidence import Look
 from annotate_app.report.findings import reasons
-from annotate_app.report.findings.gains import Gains, differences, frame_of
+from annotate_app.report.findings.gains import Gains, differences, favours_the_sample, frame_of
 from annotate_app.report.findings.losses import human_losses
 from annotate_app.report.findings.paired_scores import RatedSample
 from annotate_app.stats.estimate import Bools
@@ -16,9 +16,11 @@ from annotate_app.stats.sample_checks import is_unlike_the_rest
 
 def why_not_random(look: Look, everywhere: Gains, frame: Bools, sampled: Bools) -> str | None:
     """Return a reason if the judge's scores show the sampled prompts to be unlike the frame's rest."""
-    if look.known_random or everywhere.x is None or not everywhere.rated:
+    if everywhere.x is None or not everywhere.rated:
         return None
     x = everywhere.x[frame]
+    if look.known_random and not np.isnan(x).any():
+        return None
     if is_unlike_the_rest(x, sampled[frame]):
         return reasons.not_random(x, sampled[frame])
     return None
@@ -75,7 +77,7 @@ class Comparison:
             return attempted
         if self.sample.drawable is not None:
             planned: Bools = self.sample.drawable[:, self.columns].any(axis=1) | attempted
-            return planned
+            return attempted if favours_the_sample(self.everywhere, planned, attempted) else planned
         return frame_of(self.sample, self.columns, self.everywhere, attempted)
 
     @cached_property

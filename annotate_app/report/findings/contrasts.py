@@ -18,6 +18,7 @@ from annotate_app.report.findings.judges import trained_against
 from annotate_app.report.findings.losses import count_losses
 from annotate_app.report.findings.paired_scores import RatedSample, RatedSamples
 from annotate_app.report.findings.scores import Scores
+from annotate_app.report.findings.several_samples import why_ambiguous
 from annotate_app.stats import claims
 from annotate_app.stats.estimate import Bools, Mean, noise_of_means
 from annotate_app.stats.favouritism import Equating, equate, favouritism
@@ -135,9 +136,20 @@ class _Audit:
             return reasons.SEPARATE
         if self.judge and gains.judge is None:
             return reasons.NOT_JUDGED
-        provisional = reasons.why_provisional(self.scores.evidence, look, gains.rated)
-        if reason := provisional or self._why_incomparable(pair) or comparison.not_random:
-            return reason
+        if provisional := reasons.why_provisional(self.scores.evidence, look, gains.rated):
+            lost = int(comparison.losses.attempted.sum()) - gains.rated
+            return f"{provisional} {reasons.unusable(lost, look)}" if lost > 0 else provisional
+        if incomparable := self._why_incomparable(pair):
+            return incomparable
+        assert self.judge is not None
+        judged = self.scores.by_judge(self.judge)
+        for system in pair:
+            if ambiguous := why_ambiguous(judged, comparison.sample.people, system):
+                return ambiguous
+        if comparison.not_random and comparison.losses.lopsided:
+            return reasons.SKIPPED
+        if comparison.not_random:
+            return comparison.not_random
         return reasons.TOO_FEW_JUDGED if gains.inflation is None else None
 
     def _describe(

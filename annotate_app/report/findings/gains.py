@@ -10,7 +10,7 @@ from annotate_app.report.findings.common import estimate
 from annotate_app.report.findings.paired_scores import Panel, RatedSample
 from annotate_app.stats import ppi, rare_differences
 from annotate_app.stats.estimate import Bools, Floats, Mean, plain_mean
-from annotate_app.stats.sample_checks import had_its_chance
+from annotate_app.stats.sample_checks import had_its_chance, is_rarer_in_sample
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,16 @@ class Gains:
         return [np.where(self.missed == 0, filled, 0), self.missed]
 
     @cached_property
+    def known(self) -> int:
+        """Count the prompts that people rated, or on which the judge scored either image."""
+        has_score = ~np.isnan(self.y)
+        if self.x is not None:
+            has_score |= ~np.isnan(self.x)
+        if self.missed is not None:
+            has_score |= self.missed != 0
+        return int(has_score.sum())
+
+    @cached_property
     def judge(self) -> Mean | None:
         """Return the judge's gain, over the prompts that it scored for both systems."""
         return None if self.x is None else plain_mean(self.x)
@@ -80,14 +90,14 @@ class Gains:
         """Return people's gain, made more precise by the judge's scores if there are any."""
         if not self.predictors:
             return self.unassisted
-        return ppi.assisted_mean(self.predictors, self.y, padding=self.padding)
+        return ppi.assisted_mean(self.predictors, self.y, padding=self.padding, known=self.known)
 
     @cached_property
     def inflation(self) -> Mean | None:
         """Return the judge's gain minus people's, or None where they cannot be compared."""
         if self.x is None or not self.scaled:
             return None
-        return ppi.inflation(self.x, self.predictors, self.y, self.padding)
+        return ppi.inflation(self.x, self.predictors, self.y, self.padding, self.known)
 
     def to_model(self, alpha: float) -> models.Gains:
         """Return the three gains as the report's model, with intervals at `alpha`."""
@@ -112,16 +122,28 @@ def differences(panel: Panel, judge: str | None, columns: tuple[int, int], scale
     return Gains(later - earlier, y, scaled, panel.step, missed)
 
 
+def favours_the_sample(gains: Gains, frame: Bools, sampled: Bools) -> bool:
+    """Say whether the judge scored the sampled prompts clearly more often than the frame's others.
+
+    Someone then chose which others it scored, so they cannot stand for the rest.
+    """
+    if gains.x is None:
+        return False
+    unjudged = np.isnan(gains.x)
+    return is_rarer_in_sample(frame & unjudged, frame & ~unjudged, sampled)
+
+
 def frame_of(sample: RatedSample, columns: tuple[int, ...], gains: Gains, sampled: Bools) -> Bools:
     """Return the frame: the prompts of which the `sampled` ones are a random sample.
 
-    A plan records it. For ratings made elsewhere, it is taken to be the prompts that were sampled
-    or that the judge scored. A prompt that the judge scored on one side only may have no second
-    image, so those count only if the sample holds its share of them.
+    A plan records it, but if the judge scored mostly the plan's sample, that alone is used. For
+    ratings made elsewhere, it is taken to be the prompts that were sampled or that the judge scored.
+    A prompt that the judge scored on one side only may have no second image, so those count only if
+    the sample holds its share of them.
     """
     if sample.drawable is not None:
         planned: Bools = sample.drawable[:, columns].all(axis=1) | sampled
-        return planned
+        return sampled if favours_the_sample(gains, planned, sampled) else planned
     if gains.x is None:
         return sampled
     judged = ~np.isnan(gains.x)

@@ -33,7 +33,7 @@ def on_these_images(comparison: Comparison) -> Mean | None:
     noise = comparison.paired.noise[comparison.frame]
     if not gains.predictors or np.isnan(noise[~np.isnan(gains.y)]).any():
         return None
-    return assisted_mean(gains.predictors, gains.y, noise, gains.padding)
+    return assisted_mean(gains.predictors, gains.y, noise, gains.padding, gains.known)
 
 
 def for_other_raters(

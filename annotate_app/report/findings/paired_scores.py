@@ -11,13 +11,13 @@ from annotate_app.evidence import Look
 from annotate_app.records import ImageKey
 from annotate_app.report.findings.answer_step import answer_step
 from annotate_app.report.findings.scores import Scores, floats, group_ids, ints
+from annotate_app.report.findings.several_samples import like_the_rated_samples
 from annotate_app.stats.estimate import (
     Bools,
     Floats,
     Ints,
     group_moments,
     noise_of_means,
-    plain_mean,
 )
 from annotate_app.stats.looks import lottery
 from annotate_app.stats.rater_effects import Imbalance, imbalance
@@ -141,25 +141,6 @@ def _in_look(ratings: pd.DataFrame, look: Look) -> pd.DataFrame:
     return ratings[planned | (ratings["imported"] & (look.number == 0))]
 
 
-def _like_the_rated_samples(judged: pd.DataFrame, rated: pd.DataFrame) -> Bools:
-    """Mark the judge's ratings that can stand for the samples that people rated.
-
-    Where people rated only some samples of a system, say the first, the others stand in for those
-    unless the judge scores them clearly higher or lower.
-    """
-    name = ["column", "sample"]
-    was_rated = pd.MultiIndex.from_frame(judged[name]).isin(pd.MultiIndex.from_frame(rated[name]))
-    usable = np.ones(len(judged), dtype=bool)
-    for column in np.unique(ints(judged, "column")[~was_rated]):
-        of_system = ints(judged, "column") == column
-        rated_samples = judged[of_system & was_rated].groupby("prompt")["overall"].mean()
-        other_samples = judged[of_system & ~was_rated].groupby("prompt")["overall"].mean()
-        gap = plain_mean((other_samples - rated_samples).to_numpy(dtype=float))
-        if gap and not gap.interval(0.01).covers(0):
-            usable[of_system & ~was_rated] = False
-    return usable
-
-
 class RatedSample:
     """The ratings that a look uses, and the judges' scores that they are compared with.
 
@@ -208,7 +189,7 @@ class RatedSample:
         cells = pd.MultiIndex.from_frame(judged[cell])
         in_rated = cells.isin(pd.MultiIndex.from_frame(rated[cell]))
         in_unnamed = cells.isin(pd.MultiIndex.from_frame(unnamed[cell]))
-        others = judged[~in_rated & ~in_unnamed & _like_the_rated_samples(judged, rated)]
+        others = judged[~in_rated & ~in_unnamed & like_the_rated_samples(judged, rated)]
         keys = zip(others["prompt_id"], others["system"], others["sample"], strict=True)
         tickets = [lottery(self.scores.evidence.seed, *key).hex() for key in keys]
         drawn = others.assign(ticket=tickets).sort_values("ticket").drop_duplicates(cell)

@@ -17,6 +17,11 @@ TOO_FEW_JUDGED = (
     "The judge scored too few of the rated prompts to be set against people. Import its scores "
     "of the rated images."
 )
+SKIPPED = (
+    "One system's images went unrated far more often than the other's, and the judge scores those "
+    "prompts unlike the rest. If they are the system's own failures, report the gain with lost "
+    "scores as the lowest. Otherwise have those images rated."
+)
 NO_FIXED_SCALE = "The judge has no fixed scale, so its gain cannot be set against people's."
 
 
@@ -44,6 +49,16 @@ def why_provisional(evidence: Evidence, look: Look, rated: int) -> str | None:
             "section on raters gives the figures with and without them."
         )
     return reason
+
+
+def unusable(prompts: int, look: Look) -> str:
+    """Word what to do about prompts that went to raters and gave no difference."""
+    remedy = "Rate more prompts" if look.blocks is None else "Rate more with plan --extend"
+    return (
+        f"On {count(prompts, 'prompt')} that went to raters, an image was flagged or got no score. "
+        f"{remedy} or, if those are a system's own failures, report the gain with lost scores as "
+        "the lowest."
+    )
 
 
 def unshared(components: list[str]) -> str:

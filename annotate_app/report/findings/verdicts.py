@@ -49,13 +49,18 @@ def _losses_decide(contrast: models.Contrast) -> str:
     later_falls = contrast.human_gain_worst_case.value <= contrast.human_gain.value
     system = contrast.later if later_falls else contrast.earlier
     lost = contrast.losses[system].describe(human_only=True)
-    return (
+    reason = (
         f"Lost scores fall mostly on {system} ({lost}), and the result depends on them. The "
         f"raters' gain is {signed(contrast.human_gain.value)} without them, and "
         f"{signed(contrast.human_gain_worst_case.value)} with each as the lowest score. If they "
         "are the system's own failures, report the second figure. Otherwise have those images "
         "rated again."
     )
+    if contrast.losses[system].no_image or contrast.losses[system].not_rated:
+        reason += (
+            f" If {system} was meant to cover only some prompts, audit this pair on those alone."
+        )
+    return reason
 
 
 def decide(family: Sequence[Tested]) -> None:

@@ -14,8 +14,8 @@ from annotate_app.db.models import Event, Image, Place, Plan, Prompt, Reference,
 from annotate_app.errors import AnnotateError, count, listing
 from annotate_app.stats.looks import LOOK_ALPHAS, MIN_PROMPTS, look_sizes
 from annotate_app.study.folder import StudyFolder
-from annotate_app.study.plan_settings import Design, PlannedLook, Wave, current_plan
-from annotate_app.study.plans import frames, progress, sampling
+from annotate_app.study.plan_settings import Design, PlannedLook, Wave, current_plan, design_of
+from annotate_app.study.plans import frames, looks, progress, sampling
 from annotate_app.study.tasks import TASKS, task_named
 
 DEFAULT_PROMPTS = 200
@@ -233,6 +233,16 @@ def end_plan(session: Session, plan: Plan, status: str) -> None:
     session.flush()
 
 
+def _is_second_try(session: Session, wave: Wave) -> bool:
+    """Say whether the owner saw results of one of a wave's contrasts under a plan now replaced."""
+    wanted = {frozenset(pair) for pair in wave.contrasts}
+    for plan in session.scalars(select(Plan).filter_by(task="score", status="replaced")).all():
+        earlier = chain.from_iterable(one.contrasts for one in design_of(plan).waves)
+        if wanted.intersection(map(frozenset, earlier)) and looks.results_were_seen(session, plan):
+            return True
+    return False
+
+
 def make_plan(study: StudyFolder, request: PlanRequest, *, replace: bool = False) -> PlanSummary:
     """Draw a sample of prompts and store it as the task's plan.
 
@@ -266,4 +276,7 @@ def make_plan(study: StudyFolder, request: PlanRequest, *, replace: bool = False
         summary = PlanSummary(request.task, design)
         size = draw(study, session, plan, summary, 0, request.prompts or DEFAULT_PROMPTS)
         wave.looks = spread_looks(size, request.looks or 1)
+        if request.task == "score" and design.split == "audit" and _is_second_try(session, wave):
+            why = "an earlier plan had already shown results of the same comparison"
+            wave.mark_exploratory(why, from_look=1)
         return finish(session, plan, summary, request, "replaced" if old_plan else "planned")

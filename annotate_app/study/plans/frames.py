@@ -6,7 +6,7 @@ the frame alone. Each wave has its own.
 
 from collections.abc import Iterable
 
-from sqlalchemy import insert, select
+from sqlalchemy import func, insert, select
 from sqlalchemy.orm import Session
 
 from annotate_app.db.models import FrameImage, Image, Plan, Prompt, System
@@ -29,6 +29,15 @@ def image_keys(session: Session, plan: Plan, wave: int) -> frozenset[ImageKey]:
         .where(FrameImage.plan_id == plan.id, FrameImage.wave == wave, Prompt.split == "audit")
     )
     return frozenset(ImageKey(*row) for row in session.execute(query))
+
+
+def prompts_moved_to_train(session: Session, plan: Plan, wave: int) -> int:
+    """Count the prompts of an audit's frame that have since been moved to the train split."""
+    query = (
+        select(func.count(Prompt.id.distinct())).select_from(FrameImage).join(Image).join(Prompt)
+    )
+    in_frame = query.where(FrameImage.plan_id == plan.id, FrameImage.wave == wave)
+    return session.scalar(in_frame.where(Prompt.split == "train")) or 0
 
 
 def add(session: Session, plan: Plan, wave: int, images: Iterable[int]) -> None:

@@ -18,12 +18,21 @@ from annotate_app.study.plans.progress import SlotProgress
 # Kinds of event.
 PEEKED = "saw_provisional"
 LOOK_REACHED = "look_reached"
+LOOK_TAKEN = "look_taken"  # its verdicts were computed and stored
 
 
 def has_peeked(session: Session, plan: Plan) -> bool:
     """Say whether the owner has seen this plan's ratings ahead of a look."""
     peek = exists().where(Event.plan_id == plan.id, Event.kind == PEEKED)
     return bool(session.scalar(select(peek)))
+
+
+def results_were_seen(session: Session, plan: Plan) -> bool:
+    """Say whether the owner has seen any of this plan's results, at a look or ahead of one."""
+    seen = exists().where(
+        Event.plan_id == plan.id, Event.kind.in_([PEEKED, LOOK_REACHED, LOOK_TAKEN])
+    )
+    return bool(session.scalar(select(seen)))
 
 
 def _finished_at(session: Session, plan: Plan, wave: int, prompts: int) -> datetime | None:
@@ -39,6 +48,8 @@ def _finished_at(session: Session, plan: Plan, wave: int, prompts: int) -> datet
 
 def _newly_reached(session: Session, plan: Plan) -> list[tuple[int, int, datetime | None]]:
     """Return the wave, the number and the time of each look that is reached and not yet kept."""
+    if plan.status == "closed":  # closing took the last look
+        return []
     slots = progress.slot_progress(session, plan)
     found = []
     for index, wave in enumerate(design_of(plan).waves):

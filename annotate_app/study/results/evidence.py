@@ -79,6 +79,7 @@ def _current_look(
     exploratory = wave.exploratory_from is not None and len(reached) >= wave.exploratory_from
     return Look(
         closed=closed_early,
+        last_seen=wave.looks_taken,
         known_random=bool(reached) and all(slot.complete for slot in used),
         alpha=reached[-1].alpha if reached else Look.alpha,
         blocks=frozenset(blocks),
@@ -161,6 +162,9 @@ def _with_plan(
     for index, wave in enumerate(design.waves):
         wave_look = _current_look(study, wave, slots[index], blocks_of, closed)
         wave_look = replace(wave_look, frame=frames.image_keys(session, plan, index))
+        if moved := frames.prompts_moved_to_train(session, plan, index):
+            why = f"{count(moved, 'prompt')} that the plan could draw went to the train split"
+            wave_look = replace(wave_look, exploratory=why, known_random=False)
         for pair in wave.contrasts:
             contrasts[pair] = _look_for(pair, wave, wave_look)
         for boundary in wave.boundaries:

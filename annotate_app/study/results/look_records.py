@@ -17,7 +17,6 @@ from annotate_app.db.models import Event, Plan, ProtocolVersion, Rater
 from annotate_app.evidence import (
     Change,
     Evidence,
-    Look,
     LookHistory,
     OutcomeKey,
     RecordedOutcome,
@@ -28,7 +27,6 @@ from annotate_app.study.folder import StudyFolder
 from annotate_app.study.plan_settings import audit_plan
 from annotate_app.study.plans import looks
 
-_LOOK_TAKEN = "look_taken"  # a kind of event
 _SCORE_COLUMNS = ["prompt_id", "system", "sample", "rater", "criterion", "state", "score", "flag"]
 
 
@@ -55,9 +53,7 @@ class _Fingerprints:
     def __init__(self, evidence: Evidence) -> None:
         # With excluded raters put back, so that an exclusion is not also listed as changed ratings.
         everyone = evidence.with_excluded or evidence
-        self._looks: dict[tuple[str, ...], Look] = {}
-        self._looks.update(everyone.contrasts.items())
-        self._looks.update(everyone.boundaries.items())
+        self._looks = everyone.looks
         rows = everyone.rows
         lines = rows[["kind", "rater", "system", "block"]].copy()
         # Halved to 32 bits, so that their sum is exact and does not depend on the order.
@@ -80,7 +76,7 @@ class _Fingerprints:
 
 def _records(session: Session, plan: Plan | None) -> list[tuple[_Record, datetime]]:
     """Return the stored outcomes of a plan, or of a study with none, each with its time."""
-    events = select(Event).filter_by(kind=_LOOK_TAKEN, plan_id=plan.id if plan else None)
+    events = select(Event).filter_by(kind=looks.LOOK_TAKEN, plan_id=plan.id if plan else None)
     records = []
     for event in session.scalars(events.order_by(Event.id)):
         for stored in event.details["outcomes"]:
@@ -114,7 +110,9 @@ def record(
             for key in new
         ]
         details = {"outcomes": [one.model_dump(mode="json") for one in records]}
-        session.add(Event(kind=_LOOK_TAKEN, plan_id=plan.id if plan else None, details=details))
+        session.add(
+            Event(kind=looks.LOOK_TAKEN, plan_id=plan.id if plan else None, details=details)
+        )
 
 
 def _describe_edit(old: Protocol, new: Protocol) -> str:
@@ -171,6 +169,14 @@ def _owner_changes(session: Session, since: datetime) -> list[Change]:
     return changes
 
 
+def _excluded_at(session: Session, time: datetime) -> frozenset[str]:
+    """Return the names of the raters who were excluded at a given time."""
+    events = select(Rater.name, Event.kind).join(Event).where(Event.created_at <= time)
+    events = events.where(Event.kind.in_(["excluded", "included"])).order_by(Event.id)
+    latest = dict(session.execute(events).all())
+    return frozenset(name for name, kind in latest.items() if kind == "excluded")
+
+
 def _changed_scores(
     evidence: Evidence, records: list[_Record], explained: list[Change]
 ) -> list[Change]:
@@ -225,4 +231,4 @@ def history(session: Session, plan: Plan | None, evidence: Evidence) -> LookHist
     recorded: dict[OutcomeKey, RecordedOutcome] = {}
     for stored, time in records:
         recorded.setdefault(stored.key, RecordedOutcome(stored.outcome, time))
-    return LookHistory(recorded, changes, original_protocol)
+    return LookHistory(recorded, changes, original_protocol, _excluded_at(session, since))

@@ -9,6 +9,10 @@ from annotate_app.web.dashboard.widgets import explained, panel, render
 
 _PAGE_SIZE = 8
 _ALL = "All systems"
+_IS_A_PEEK = (
+    "Ahead of a look, these images hint at the gains. Extending the plan, or closing it early, "
+    "after you have seen them makes its verdicts exploratory."
+)
 
 
 def tab(live: LiveFindings) -> None:
@@ -37,6 +41,7 @@ def tab(live: LiveFindings) -> None:
         ]
         if not entries:
             return render([Text("No image has been scored differently by a judge and raters.")]), 0
+        live.note_peek()
         last_page = (len(entries) - 1) // _PAGE_SIZE
         page = max(0, min(page, last_page))
         start = page * _PAGE_SIZE
@@ -49,6 +54,7 @@ def tab(live: LiveFindings) -> None:
         with gr.Row():
             judge = gr.Dropdown(label="Judge", choices=[], interactive=True)
             system = gr.Dropdown(label="System", choices=[], interactive=True)
+        gr.HTML(render([Text(_IS_A_PEEK, "note")]), apply_default_css=False)
         view = panel()
         page = gr.State(0)
         with gr.Row():
