@@ -190,6 +190,7 @@ class Evidence:
     plan: PlanFacts | None = None
     warnings: Sequence[str] = ()
     reviews: pd.DataFrame | None = None  # REVIEW_COLUMNS
+    side_by_side_pairs: Sequence[Pair] = ()  # as its plans name them, the newest plan first
     raters: Mapping[str, RaterFacts] = field(default_factory=dict)
     pass_mark: float = 0.7
     # The owner's decision on checklist items, by prompt and key.

@@ -128,6 +128,7 @@ class ScoreRecord:
     scale: Range | None = None  # as the file declares it; infinite for a judge with none
     sitting: Sitting = Sitting()
     version: int | None = None  # of the criterion
+    criterion_text: str = ""  # a checklist item's wording, where the file gives it
 
 
 @dataclass(frozen=True, slots=True)

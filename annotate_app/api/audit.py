@@ -13,7 +13,7 @@ from annotate_app import protocol as protocols
 from annotate_app.contrasts import SystemSettings, choose_boundaries, choose_contrasts
 from annotate_app.errors import AnnotateError, count, listing, suggest
 from annotate_app.evidence import ROW_COLUMNS, Evidence, Look
-from annotate_app.formats import detect, overrides, prompt_image_tables, scores, wide
+from annotate_app.formats import detect, overrides, padding, prompt_image_tables, scores, wide
 from annotate_app.formats.options import ReadOptions
 from annotate_app.formats.score_checks import check_range, distinct, parse_scale
 from annotate_app.formats.tables import Table, from_rows
@@ -70,6 +70,7 @@ def _read(sources: Sequence[Source], options: ReadOptions) -> Batch:
         else:
             detect.read_file(Path(source), options, batch, _read_table)
     overrides.apply(batch, options)
+    padding.match_numbers(batch)
     return batch
 
 

@@ -69,6 +69,11 @@ def _say_summary(summary: "ImportSummary", *, dry_run: bool, verbose: bool) -> N
 @click.option("--link", is_flag=True, help="Leave image files where they are.")
 @click.option("--update", is_flag=True, help="Let changed scores or scales replace stored ones.")
 @click.option("--skip-unknown", is_flag=True, help="Skip unknown prompt ids and criteria.")
+@click.option(
+    "--checklist",
+    type=common.choice("original", "cleaned"),
+    help="Which benchmark was scored, once checklist items are edited.",
+)
 @click.option("--dry-run", is_flag=True, help="Check and count, and change nothing.")
 @click.option("--verbose", is_flag=True, help="Name everything that was skipped.")
 def import_(folder: Path, path: Path, **options: Any) -> None:
@@ -94,6 +99,7 @@ def import_(folder: Path, path: Path, **options: Any) -> None:
         link=options["link"],
         update=options["update"],
         skip_unknown=options["skip_unknown"],
+        checklist=options["checklist"],
     )
     summary = import_path(open_study(folder), path, read_options, rules, options["format_name"])
     _say_summary(summary, dry_run=rules.dry_run, verbose=options["verbose"])

@@ -22,7 +22,7 @@ from annotate_app.formats.text import (
 from annotate_app.protocol import OVERALL
 from annotate_app.records import Batch, ImageKey, ImageRecord, Origin, PromptRecord, ScoreRecord
 
-_FIELDS = ("prompt", "include", "exclude", "prompt_id", "id")
+_FIELDS = ("prompt", "include", "exclude", "prompt_id", "id", "checklist")
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _PAIRS = ("skis", "scissors")
 _PLURALS = {"person": "people", "knife": "knives", "mouse": "mice", "sheep": "sheep"}
@@ -115,15 +115,21 @@ def tests_of(record: dict[str, Any], origin: Origin) -> Iterator[Test]:
 
 
 def _prompt(record: dict[str, Any], key: str, origin: Origin) -> PromptRecord:
-    """Make a prompt whose checklist has one sentence for each of GenEval's checks."""
+    """Make a prompt whose checklist has one sentence for each of GenEval's checks.
+
+    A record from `export benchmark` may bring an edited checklist, which is used instead.
+    """
     tags = tags_of(record, _FIELDS)
+    checklist = [test.sentence for test in tests_of(record, origin)] or None
+    if isinstance(record.get("checklist"), list):
+        checklist = [as_text(item) for item in record["checklist"]]
     return PromptRecord(
         origin,
         key,
         required(record, "prompt", origin),
         source_format="geneval",
         source=record,
-        checklist=[test.sentence for test in tests_of(record, origin)] or None,
+        checklist=checklist,
         split=take_split(tags),
         tags=tags,
     )

@@ -46,7 +46,15 @@ _SITTING_COLUMNS = (
     "seconds",
     "rated_at",
 )
-_OTHER_COLUMNS = ("state", "scale_low", "scale_high", "version", "reason", "same_as_sample")
+_OTHER_COLUMNS = (
+    "state",
+    "scale_low",
+    "scale_high",
+    "version",
+    "reason",
+    "same_as_sample",
+    "criterion_text",
+)
 COLUMNS = (*ALIASES, *_SITTING_COLUMNS, *_OTHER_COLUMNS)
 _YES_NO = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 _NO_SITTING = Sitting()
@@ -193,6 +201,7 @@ def read_scores(table: Table, options: ReadOptions, batch: Batch) -> None:
                 state,
                 value,
                 reason=row.get("reason", ""),
+                criterion_text=row.get("criterion_text", ""),
                 scale=_scale(row, origin, of_judge=judged),
                 version=int(version) if version.isdecimal() else None,
                 sitting=_sitting(row, image, origin) if has_sitting and not judged else _NO_SITTING,

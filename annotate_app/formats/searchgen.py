@@ -121,9 +121,20 @@ def _read_result(path: Path, options: ReadOptions, batch: Batch) -> None:
         if row.get("applicable") is False or as_text(row.get("score")).upper() == "N/A":
             answers.setdefault(key, (NOT_APPLICABLE, None))
     for key, (state, value) in answers.items():
-        reason = as_text(explained.get(key, {}).get("reason"))
+        row = explained.get(key, {})
         batch.scores.append(
-            ScoreRecord(origin, image, judge, "judge", key, state, value, reason, scale=(0, 3))
+            ScoreRecord(
+                origin,
+                image,
+                judge,
+                "judge",
+                key,
+                state,
+                value,
+                reason=as_text(row.get("reason")),
+                scale=(0, 3),
+                criterion_text=as_text(row.get("item")),
+            )
         )
 
 

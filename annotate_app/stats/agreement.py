@@ -12,7 +12,15 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from annotate_app.stats.bootstrap import DRAWS, by_prompt, midranks, resample
-from annotate_app.stats.estimate import Estimate, Floats, Ints, codes, group_moments, ratio
+from annotate_app.stats.estimate import (
+    Estimate,
+    Floats,
+    Ints,
+    codes,
+    group_moments,
+    merge_ties,
+    ratio,
+)
 
 LEVELS = ("interval", "ordinal", "nominal")
 # The krippendorff package makes arrays of units x values x values numbers. This many take 40 MB.
@@ -47,7 +55,9 @@ class _Ratings:
         unit = codes(unit[keep])
         unit_prompt = np.zeros(unit.max() + 1, dtype=np.intp)
         unit_prompt[unit] = prompt
-        return cls(prompt, unit, value[keep].round(9), np.bincount(unit).astype(float), unit_prompt)
+        return cls(
+            prompt, unit, merge_ties(value[keep]), np.bincount(unit).astype(float), unit_prompt
+        )
 
     @property
     def prompts(self) -> int:
@@ -193,7 +203,8 @@ def gwet(
 
     Args:
         prompt: Each rating's prompt.
-        unit: Each rating's unit. A unit with a single rating is left out.
+        unit: Each rating's unit. A unit with a single rating counts only towards how often each
+            category is used, from which chance agreement follows.
         value: Each rating's score.
         categories: Every point of the scale, including those that nobody chose.
         seed: Fixes the resamples.
@@ -212,16 +223,28 @@ def gwet(
     size = ratings.unit_size
     exact = 1 - ratings.unlike_pairs() / size
     weighted = 1 - 2 * ratings.within() / size / span**2
-    sums = np.vstack([ratings.per_prompt(row) for row in (np.ones(len(size)), exact, weighted)])
-    shares = by_prompt(ratings.prompt, codes(ratings.value), 1 / size[ratings.unit])
+    # Every rated prompt is resampled. One with only single ratings adds nothing to these sums.
+    prompt = codes(prompt)
+    unit = codes(unit)
+    ratings_of_unit = np.bincount(unit)[unit]
+    paired_prompts = np.unique(prompt[ratings_of_unit > 1])
+    sums = np.zeros((3, prompt.max() + 1))
+    sums[:, paired_prompts] = [
+        ratings.per_prompt(row) for row in (np.ones(len(size)), exact, weighted)
+    ]
+    _, first_ratings = np.unique(unit, return_index=True)
+    units_per_prompt = np.bincount(prompt[first_ratings])
+    shares = by_prompt(prompt, codes(merge_ties(value)), 1 / ratings_of_unit)
     quadratic_weights = 1 - (np.subtract.outer(points, points) / span) ** 2
     total_weight = np.array([q, quadratic_weights.sum()])  # for AC1 and for AC2
 
     def compute(counts: Floats) -> Floats:
         totals = sums @ counts
-        observed = totals[1:] / totals[0]
-        share = (shares @ counts) / totals[0]
+        observed = ratio(totals[1:], totals[0])
+        share = (shares @ counts) / (units_per_prompt @ counts)
         chance = np.outer(total_weight / (q * (q - 1)), (share * (1 - share)).sum(axis=0))
         return np.vstack([observed[0], ratio(observed - chance, 1 - chance)])
 
-    return dict(zip(names, resample(compute, ratings.prompts, q, seed, draws), strict=True))
+    if len(paired_prompts) < 2:
+        draws = 0  # one prompt cannot show how agreement varies
+    return dict(zip(names, resample(compute, len(units_per_prompt), q, seed, draws), strict=True))

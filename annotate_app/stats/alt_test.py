@@ -5,7 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import false_discovery_control
 
-from annotate_app.stats.estimate import Floats, Ints, Mean, codes, group_moments, plain_mean
+from annotate_app.stats.estimate import (
+    ROUNDING_ERROR,
+    Floats,
+    Ints,
+    Mean,
+    codes,
+    group_moments,
+    plain_mean,
+)
 
 MIN_IMAGES = 30
 EPSILONS = {"experts": 0.2, "skilled": 0.15, "crowd": 0.1}  # the lead that a rater is allowed
@@ -65,7 +73,8 @@ def alt_test(image: Ints, rater: Ints, value: Floats, judge: Floats) -> AltTest 
     # Against the same other ratings, the lower RMSE belongs to the score nearer their mean.
     others = mean_of_others(image, value)
     shared = ~np.isnan(others)
-    rater_is_closer_by = (np.abs(judge - others) - np.abs(value - others)).round(9)[shared]
+    rater_is_closer_by = (np.abs(judge - others) - np.abs(value - others))[shared]
+    rater_is_closer_by[np.abs(rater_is_closer_by) <= ROUNDING_ERROR] = 0  # a tie
     rater = rater[shared]
 
     leads, advantages = [], []

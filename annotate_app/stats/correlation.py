@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from annotate_app.stats.bootstrap import DRAWS, by_prompt, midranks, resample
-from annotate_app.stats.estimate import Estimate, Floats, Ints, codes, ratio
+from annotate_app.stats.estimate import Estimate, Floats, Ints, codes, merge_ties, ratio
 
 NAMES = ("spearman", "kendall", "pearson")
 
@@ -57,7 +57,7 @@ def correlations(
 
     Args:
         prompt: The prompt of each pair of scores.
-        x: The first scores. Both are rounded to nine decimals, so that ties stay ties.
+        x: The first scores. In both, those that differ only by rounding error are ties.
         y: The second scores.
         seed: Fixes the resamples.
         draws: The number of resamples.
@@ -67,8 +67,8 @@ def correlations(
     """
     if len(x) < 3:
         return dict.fromkeys(NAMES)
-    xs, x_rank = np.unique(x.round(9), return_inverse=True)
-    ys, y_rank = np.unique(y.round(9), return_inverse=True)
+    xs, x_rank = np.unique(merge_ties(x), return_inverse=True)
+    ys, y_rank = np.unique(merge_ties(y), return_inverse=True)
     cells, cell = np.unique(x_rank * len(ys) + y_rank, return_inverse=True)
     cell_x, cell_y = np.divmod(cells, len(ys))
     prompt = codes(prompt)

@@ -97,6 +97,20 @@ def is_constant(values: Floats) -> bool:
     return len(values) == 0 or bool(np.ptp(values) <= ROUNDING_ERROR)
 
 
+def merge_ties(values: Floats) -> Floats:
+    """Give one value to scores that differ only by rounding error, so that they compare as equal.
+
+    Rounding to nine decimals would part some ties, and would add an error that parts others in
+    later sums. Twelve decimals are harmless, and turn 49.99999999999999 back into 50.
+    """
+    distinct, position = np.unique(values, return_inverse=True)
+    starts_group = np.ones(len(distinct), dtype=bool)
+    starts_group[1:] = ~(np.diff(distinct) <= ROUNDING_ERROR)  # a NaN joins no group
+    group = starts_group.cumsum() - 1
+    merged: Floats = distinct[starts_group].round(12)[group[position]]
+    return merged
+
+
 def codes(labels: NDArray[np.generic]) -> Ints:
     """Number the distinct labels 0, 1, 2, … in sorted order, and return each entry's number."""
     return np.unique(labels, return_inverse=True)[1]

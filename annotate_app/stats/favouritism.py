@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from annotate_app.stats.estimate import Bools, Floats, Mean, plain_mean
+from annotate_app.stats.estimate import Bools, Floats, Mean, merge_ties, plain_mean
 from annotate_app.stats.ppi import MIN_RATED, assisted_mean
 
 
@@ -46,9 +46,10 @@ def equate(judge: Floats, human: Floats, noise: Floats) -> Equating | str:
     both = ~np.isnan(judge) & ~np.isnan(human)
     if not both.any() or np.isnan(noise[both]).any():
         return "no image has two ratings"
-    levels, sizes = np.unique(judge[both].round(9), return_counts=True)
+    judge = merge_ties(judge)
+    levels, sizes = np.unique(judge[both], return_counts=True)
     targets = np.add.reduceat(np.sort(human[both]), sizes.cumsum() - sizes) / sizes
-    scores = np.where(np.isnan(judge), np.nan, np.interp(judge.round(9), levels, targets))
+    scores = np.where(np.isnan(judge), np.nan, np.interp(judge, levels, targets))
 
     both &= both.sum(axis=0) > 1  # a system's only image cannot be centred
     count = np.maximum(both.sum(axis=0), 2)

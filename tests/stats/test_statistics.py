@@ -112,8 +112,9 @@ def test_gwet_stays_high_where_alpha_collapses():
 def test_ac2_equals_its_definition_over_all_declared_categories():
     points = np.arange(1, 8)
     weights = 1 - (np.subtract.outer(points, points) / 6) ** 2
-    units = [u for column in PUBLISHED.T if len(u := column[~np.isnan(column)].astype(int) - 1) > 1]
-    pa = np.mean([np.mean([weights[pair] for pair in itertools.permutations(u, 2)]) for u in units])
+    units = [column[~np.isnan(column)].astype(int) - 1 for column in PUBLISHED.T]
+    pairs = [list(itertools.permutations(u, 2)) for u in units if len(u) > 1]
+    pa = np.mean([np.mean([weights[pair] for pair in of_unit]) for of_unit in pairs])
     share = np.mean([np.bincount(u, minlength=7) / len(u) for u in units], axis=0)
     pe = weights.sum() / (7 * 6) * (share * (1 - share)).sum()
     assert gwet(*long(PUBLISHED), points)["ac2"].value == pytest.approx((pa - pe) / (1 - pe))

@@ -12,11 +12,12 @@ from sqlalchemy.orm import Session
 
 from annotate_app.api.export.tables import write_table
 from annotate_app.atomic import draft_of
-from annotate_app.db.models import Criterion, Prompt
+from annotate_app.db.models import Prompt
 from annotate_app.errors import AnnotateError, listing
 from annotate_app.formats.tables import name_columns
 from annotate_app.study.decisions import checklist_edits, disputes
 from annotate_app.study.folder import StudyFolder
+from annotate_app.study.importing.checklists import load_checklists
 from annotate_app.study.results.reviews_table import reviews
 from annotate_app.study.results.status import status
 
@@ -100,13 +101,12 @@ def _with_checklist(prompt: Prompt, items: list[str]) -> dict[str, Any]:
     return prompt.source | {headers.get("checklist", "checklist"): cell}
 
 
-def _current_checklists(session: Session, prompts: Sequence[Prompt]) -> dict[str, dict[str, str]]:
-    """Return each prompt's checklist in order, as the text of each item by the item's key."""
-    by_id: dict[int | None, dict[str, str]] = {prompt.id: {} for prompt in prompts}
-    current = select(Criterion).filter_by(kind="checklist", status="current")
-    for item in session.scalars(current.order_by(Criterion.position)):
-        by_id[item.prompt_id][item.key] = item.text
-    return {prompt.key: by_id[prompt.id] for prompt in prompts}
+def _cleaned_checklists(session: Session) -> dict[str, dict[str, str]]:
+    """Return each edited checklist in order, as the text of each item by the item's key."""
+    cleaned = {}
+    for prompt, checklist in load_checklists(session).items():
+        cleaned[prompt] = {item.key: item.text for item in checklist.cleaned}
+    return cleaned
 
 
 def _source_format(prompts: Sequence[Prompt]) -> str:
@@ -160,7 +160,7 @@ def export_benchmark(study: StudyFolder, path: Path) -> int:
     with study.db.read() as session:
         prompts = session.scalars(select(Prompt).order_by(Prompt.id)).all()
         decisions = checklist_edits.decisions(session).values()
-        checklists = _current_checklists(session, prompts)
+        checklists = _cleaned_checklists(session)
     source_format = _source_format(prompts)
     changes = [change for change in decisions if change.decision != "keep"]
     changed_prompts = {change.prompt for change in changes}

@@ -18,6 +18,7 @@ from annotate_app.report.findings.raters import adjudication, raters
 from annotate_app.report.findings.retrieval import retrieval, search_rates
 from annotate_app.report.findings.scores import Scores
 from annotate_app.report.findings.side_by_side import side_by_side
+from annotate_app.report.findings.spellings import warn_about_spellings
 from annotate_app.report.findings.study import describe_plan, describe_study, warn_about_data
 from annotate_app.report.findings.systems import systems
 from annotate_app.report.findings.variants import variant, without_dropped_items
@@ -41,6 +42,7 @@ def find(evidence: Evidence, most_disagreements: int = DISAGREEMENTS) -> models.
     groups = tag_groups(scores)
     warnings = Warnings()
     warn_about_data(scores, warnings)
+    warn_about_spellings(scores, warnings)
     changes = evidence.history.changes
     findings = models.Findings(
         schema_number=1,

@@ -11,7 +11,7 @@ from annotate_app.evidence import Evidence
 from annotate_app.protocol import OVERALL
 from annotate_app.records import CANT_TELL, NOT_APPLICABLE, NOT_SCORED, SCORED
 from annotate_app.report.findings.assumed_scales import doubted_scales
-from annotate_app.stats.estimate import Bools, Floats, Ints, group_moments, ratio
+from annotate_app.stats.estimate import Bools, Floats, Ints, group_moments, merge_ties, ratio
 
 MAX_COMPONENTS = 20  # broken down, when no protocol names them
 
@@ -59,7 +59,7 @@ class Scores:
         rows["rating"] = group_ids(rows, "who", "image", "block")
         self.rows = rows
         self.ratings = rows.drop_duplicates("rating").reset_index(drop=True)
-        self.ratings["overall"] = self.overall(rows).round(9)
+        self.ratings["overall"] = merge_ties(self.overall(rows))
         judged = self.ratings[~self.ratings["human"]].drop_duplicates("rater")
         # Each judge, and whether it has a fixed scale.
         self.judges: dict[str, bool] = dict(
@@ -158,7 +158,7 @@ class Scores:
         largest = sorted(by_component, key=lambda name: -len(by_component[name]))[:MAX_COMPONENTS]
         names = self.protocol.components if self.protocol else sorted(largest)
         return {
-            name: self._mean_per_rating(by_component[name]).round(9)
+            name: merge_ties(self._mean_per_rating(by_component[name]))
             for name in names
             if name in by_component and name != OVERALL
         }

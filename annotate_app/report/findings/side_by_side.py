@@ -19,14 +19,17 @@ _BIAS_ALPHA = 0.01  # two-sided, for position bias
 
 
 def _in_order(rows: pd.DataFrame, scores: Scores) -> pd.DataFrame:
-    """Name each pair as earlier and later, and make `answer` the later one's share of the win."""
-    contrasts = set(scores.evidence.contrasts)
+    """Name each pair as earlier and later, and make `answer` the later one's share of the win.
+
+    The order is that of the plan for side by side, or else of a contrast, or else of the systems.
+    """
+    later_of: dict[frozenset[str], str] = {}
+    for pair in [*scores.evidence.side_by_side_pairs, *scores.evidence.contrasts]:
+        later_of.setdefault(frozenset(pair), pair.later)
 
     def left_is_later(left: str, right: str) -> bool:
-        if (right, left) in contrasts:
-            return True
-        if (left, right) in contrasts:
-            return False
+        if later := later_of.get(frozenset((left, right))):
+            return left == later
         return scores.systems.index(right) < scores.systems.index(left)
 
     sides = zip(rows["system"], rows["other_system"], strict=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
@@ -44,6 +44,8 @@ class ImportRules:
     link: bool = False  # leave image files where they are
     update: bool = False  # let the input replace scores, and what only a judge has scored
     skip_unknown: bool = False
+    # Which benchmark the numbers of checklist items refer to, once the owner has edited items.
+    checklist: Literal["original", "cleaned"] | None = None
     judge_scale: Range | None = None  # infinite for a judge with no fixed scale
 
 

@@ -11,6 +11,7 @@ from annotate_app.db.models import Criterion, Prompt, Reference
 from annotate_app.records import PromptRecord, Tags
 from annotate_app.study import criteria
 from annotate_app.study.criteria import Wording
+from annotate_app.study.importing.checklists import Checklist, load_checklists
 from annotate_app.study.importing.context import Context
 from annotate_app.study.importing.references import Wanted, replace_references, with_hashes
 
@@ -79,6 +80,16 @@ def _wanted_rows(context: Context, record: PromptRecord, stored: list[Wording]) 
     return checklist + rubric
 
 
+def _keeping_edits(record: PromptRecord, edited: Checklist | None) -> PromptRecord:
+    """Leave out a record's checklist if it is the study's own, original or cleaned.
+
+    Storing it would undo the owner's edits, or renumber the items.
+    """
+    if edited and record.checklist is not None and edited.once_read(record.checklist):
+        return replace(record, checklist=None)
+    return record
+
+
 def _same_references(stored: Sequence[Reference], wanted: Wanted) -> bool:
     """Tell whether the references are unchanged. A picture missing on either side is no change."""
     return len(stored) == len(wanted) and all(
@@ -141,7 +152,8 @@ def _store(
     if changed and record.checklist is not None:
         prompt.source_format = record.source_format
         prompt.source = record.source
-    criteria.revise(context.session, prompt.id, rows, wanted_rows)
+    if changes["checklist or rubric"]:
+        criteria.revise(context.session, prompt.id, rows, wanted_rows)
     if not changes["references"]:
         for old, (_, sha256) in zip(references, wanted, strict=False):
             old.file_sha256 = old.file_sha256 or sha256
@@ -178,8 +190,10 @@ def import_prompts(context: Context, records: Sequence[PromptRecord]) -> None:
     }
     session.add_all(new.values())
     session.flush()
-    for key, record in merged.items():
+    edited = load_checklists(session)
+    for key, given in merged.items():
         prompt = new.get(key) or prompts[key]
+        record = _keeping_edits(given, edited.get(key))
         _store(context, prompt, record, rows[prompt.id], references[prompt.id], new=key in new)
     session.flush()
 

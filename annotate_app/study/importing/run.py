@@ -10,6 +10,7 @@ from annotate_app.db.models import Event, File
 from annotate_app.formats.options import Progress, no_progress
 from annotate_app.records import Batch
 from annotate_app.study.folder import StudyFolder
+from annotate_app.study.importing import spellings
 from annotate_app.study.importing.context import Context, ImportRules, ImportSummary
 from annotate_app.study.importing.images import import_images, name_gaps
 from annotate_app.study.importing.judges import import_judges
@@ -18,6 +19,7 @@ from annotate_app.study.importing.ratings import import_ratings
 from annotate_app.study.importing.scores import Rows, match_scores
 from annotate_app.study.importing.searches import import_searches
 from annotate_app.study.storage import image_files
+from annotate_app.study.storage.identical_images import identical_image_notes
 
 
 class _Copy(NamedTuple):
@@ -77,6 +79,8 @@ def _copy_all(copies: list[_Copy], progress: Progress) -> None:
 
 def _store_records(context: Context, batch: Batch) -> None:
     """Store each kind of record, after the kinds that it refers to."""
+    spellings.match_padded_numbers(context, batch)
+    names_before = spellings.stored_names(context)
     for why, what in batch.skipped:
         context.summary.skip(why, what)
     context.summary.notes += dict.fromkeys(batch.notes)  # each note once, in order
@@ -96,6 +100,9 @@ def _store_records(context: Context, batch: Batch) -> None:
         import_judges(context, matched, batch.failures, rows)
         import_ratings(context, matched, rows)
     name_gaps(context, batch.images)
+    spellings.ask_about_new_names(context, names_before)
+    imported_systems = {record.key.system for record in batch.images}
+    context.summary.notes += identical_image_notes(context.session, imported_systems)
 
 
 def import_batch(

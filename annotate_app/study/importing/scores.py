@@ -8,6 +8,7 @@ from sqlalchemy import select
 from annotate_app.db.models import Criterion
 from annotate_app.errors import suggest
 from annotate_app.records import NOT_SCORED, Batch, ImageKey, ScoreRecord, fold
+from annotate_app.study.importing.checklist_scores import match_items
 from annotate_app.study.importing.context import Context
 
 # These two are plain tuples, which are quicker to make, since an import may hold millions.
@@ -68,7 +69,7 @@ def match_scores(context: Context, batch: Batch, rows: Rows) -> Sequence[Matched
     with no criterion.
     """
     kept: list[tuple[ScoreRecord, int | None]] = []
-    for record in batch.scores:
+    for record in match_items(context, batch):
         if not context.knows_prompt(record.image, record.origin):
             continue
         if record.state != NOT_SCORED:

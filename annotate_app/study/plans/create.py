@@ -16,6 +16,7 @@ from annotate_app.stats.looks import LOOK_ALPHAS, MIN_PROMPTS, look_sizes
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.plan_settings import Design, PlannedLook, Wave, current_plan, design_of
 from annotate_app.study.plans import frames, looks, progress, sampling
+from annotate_app.study.storage.identical_images import identical_image_notes
 from annotate_app.study.tasks import TASKS, task_named
 
 DEFAULT_PROMPTS = 200
@@ -217,6 +218,8 @@ def finish(
         notes.append(f"{request.prompts:,} prompts were asked for; {summary.available:,} exist.")
     if plan.task == "score":
         notes += _verdict_notes(design)
+    planned_systems = set(chain.from_iterable(wave.systems for wave in design.waves))
+    notes += identical_image_notes(session, planned_systems)
     if request.dry_run:
         session.rollback()
     return summary

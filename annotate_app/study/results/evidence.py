@@ -43,11 +43,13 @@ from annotate_app.study.results.facts import (
     leak_warnings,
     rater_facts,
     searched,
+    side_by_side_pairs,
     training_systems,
 )
 from annotate_app.study.results.reviews_table import reviews
 from annotate_app.study.results.scores_table import long_table
 from annotate_app.study.storage import image_files
+from annotate_app.study.storage.identical_images import identical_image_notes
 
 _THUMBNAIL = 360  # pixels
 
@@ -274,6 +276,7 @@ def gather(
         warnings += leak_warnings(session, set(prompt_ids))
         in_training = training_systems(session)
         systems = [name for name in systems if name not in in_training]
+        warnings += identical_image_notes(session, systems)
         if held_out := rows.loc[~audited, "prompt_id"].nunique():
             warnings.append(f"Left out: scores on {count(held_out, 'prompt')} of the train split.")
         criteria = select(Prompt.key, Criterion.key, Criterion.version, Criterion.text)
@@ -311,6 +314,7 @@ def gather(
                 item: edit.decision for item, edit in checklist_edits.decisions(session).items()
             },
             searched=searched(session),
+            side_by_side_pairs=side_by_side_pairs(session),
             adjudication=adjudication_counts(session),
             files=_files(session),
             assumed_scales=stored_scales.assumed_judges(session, study.protocol),

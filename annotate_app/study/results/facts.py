@@ -5,11 +5,13 @@ from collections import defaultdict
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
+from annotate_app.contrasts import Pair
 from annotate_app.db.models import (
     Adjudication,
     Event,
     Image,
     Judgment,
+    Plan,
     Prompt,
     Rater,
     Run,
@@ -19,6 +21,7 @@ from annotate_app.db.models import (
 from annotate_app.errors import count, listing
 from annotate_app.evidence import Qualification, RaterFacts, pseudonym
 from annotate_app.study.folder import StudyFolder
+from annotate_app.study.plan_settings import design_of
 from annotate_app.study.raters.exclusion import FreedBlock, freed_by
 from annotate_app.study.rating import grading, qualification
 
@@ -94,6 +97,15 @@ def searched(session: Session) -> dict[str, dict[str, bool]]:
         for system, prompt, did_search in session.execute(audited):
             by_system[system][prompt] = did_search
     return dict(by_system)
+
+
+def side_by_side_pairs(session: Session) -> list[Pair]:
+    """Return the pairs that plans for side by side have named, the newest plan's first."""
+    pairs = []
+    for plan in session.scalars(select(Plan).filter_by(task="compare").order_by(Plan.id.desc())):
+        for wave in design_of(plan).waves:
+            pairs += wave.contrasts
+    return pairs
 
 
 def _systems_with_work(session: Session, split: str) -> set[str]:
