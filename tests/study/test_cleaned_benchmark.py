@@ -9,6 +9,7 @@ from annotate_app.db.models import Criterion, JudgeScore
 from annotate_app.study.decisions.checklist_edits import decide
 from annotate_app.study.folder import StudyFolder
 from tests.support.helpers import cli, contents, refused, write, write_lines
+from tests.support.kinds import quick_then_slow
 
 ITEMS = ["red", "round", "red", "large"]
 
@@ -133,7 +134,7 @@ BENCHMARKS = {
 }
 
 
-@pytest.mark.parametrize("name", BENCHMARKS)
+@pytest.mark.parametrize("name", quick_then_slow(*BENCHMARKS))
 def test_a_study_accepts_its_own_cleaned_benchmark(empty, tmp_path, name):
     original = write(tmp_path / name, BENCHMARKS[name])
     cli("import", empty, original)

@@ -21,6 +21,7 @@ from tests.support.helpers import (
     refused,
     write,
 )
+from tests.support.kinds import quick_then_slow
 
 HEADER = "prompt_id,system,sample,kind,rater,score"
 
@@ -68,7 +69,7 @@ def test_prompts_that_one_scorer_tells_apart_stay_apart_and_a_third_spelling_is_
         audit([both, table("human", "ann", prompt="{:02}")])
 
 
-@pytest.mark.parametrize(("first", "second"), [("00000", "0"), ("0", "00000")])
+@pytest.mark.parametrize(("first", "second"), quick_then_slow(("00000", "0"), ("0", "00000")))
 def test_a_study_keeps_its_first_spelling_across_imports(numbered, first, second):
     cli("import", numbered, scores_file(numbered, f"1,base,{first},judge,vlm,3"))
     small_study.bring_images(numbered, [1], ["base"], sample=second)
@@ -97,6 +98,7 @@ def test_two_pictures_under_one_number_are_refused(numbered, tmp_path):
     assert contents(numbered) == before
 
 
+@pytest.mark.slow
 def test_a_study_that_holds_both_spellings_keeps_them_and_says_so(numbered):
     cli("import", numbered, scores_file(numbered, "1,base,0,judge,vlm,3", "1,base,9,judge,vlm,1"))
     with StudyFolder(numbered) as study, study.db.write() as session:
@@ -156,7 +158,7 @@ def test_audit_asks_about_near_names_and_names_no_rater():
 
 
 @pytest.mark.parametrize(
-    ("copies", "said"), [(4, "All images of copy (4)"), (2, "2 of the 4 images of copy"), (1, "")]
+    ("copies", "said"), quick_then_slow((4, "All images of copy (4)"), (2, "2 of the 4 images of copy"), (1, ""))
 )
 def test_import_plan_and_report_name_a_system_of_copies(folder, tmp_path, copies, said):
     for prompt in range(4):

@@ -100,7 +100,7 @@ def _read_form(upload: _Upload | None, *fields: Any) -> _Request:
     options = ReadOptions(system.strip() or None, columns=_read_columns(columns))
     options = options.with_judges(judge.split(","))
     flags = {name: label in ticked for label, name in _FLAGS.items()}
-    rules = ImportRules(judge_scale=_read_judge_scale(scale), **flags)
+    rules = ImportRules(judge_scale=_read_judge_scale(scale), checklist=None, **flags)
     return _Request(upload, options, rules, format_name)
 
 
