@@ -93,6 +93,11 @@ def _new_prompt_ids(batch: Batch, stored_texts: Mapping[str, str]) -> dict[str, 
         texts.setdefault(prompt.key, prompt.text)
         if prompt.key not in known:
             known.append(prompt.key)
+    for prompt_id in sorted(
+        {image.prompt for image in _named_images(batch)}, key=len, reverse=True
+    ):
+        if not spellings[unpadded(prompt_id)]:
+            spellings[unpadded(prompt_id)].append(prompt_id)
     for image, origin, _ in _mentions(batch):
         known = spellings[unpadded(image.prompt)]
         if image.prompt in known or image.prompt in new_ids:
@@ -102,10 +107,7 @@ def _new_prompt_ids(batch: Batch, stored_texts: Mapping[str, str]) -> dict[str, 
                 f"prompt id {image.prompt!r} could be any of {listing(map(repr, known))}, which "
                 "are different prompts. Write the id as one of those."
             )
-        if known:
-            new_ids[image.prompt] = known[0]
-        else:
-            known.append(image.prompt)
+        new_ids[image.prompt] = known[0]
     apart = [" and ".join(map(repr, ids)) for ids in spellings.values() if len(ids) > 1]
     if apart:
         batch.notes.append(
@@ -140,9 +142,11 @@ def match_prompt_ids(batch: Batch, stored_texts: Mapping[str, str]) -> None:
 
 def _new_samples(batch: Batch, stored: Collection[ImageKey]) -> dict[ImageKey, ImageKey]:
     """Return the name to use for each image that has another name but for its sample's zeros."""
-    spellings = defaultdict(list)
+    spellings: dict[ImageKey, list[ImageKey]] = {}
     for image in stored:
-        spellings[_unpadded_sample(image)].append(image)
+        spellings.setdefault(_unpadded_sample(image), []).append(image)
+    for image in sorted(_named_images(batch), key=lambda image: -len(image.sample)):
+        spellings.setdefault(_unpadded_sample(image), [image])
     first_in_source: dict[tuple[tuple[str, ...], ImageKey], ImageKey] = {}
     new_names = {}
     for image, origin, source in _mentions(batch):
@@ -155,8 +159,6 @@ def _new_samples(batch: Batch, stored: Collection[ImageKey]) -> dict[ImageKey, I
                 "alike. If not, give one of them another number."
             )
         known = spellings[number]
-        if not known:
-            known.append(image)
         if image in known:
             continue
         if len(known) > 1:
@@ -171,7 +173,8 @@ def _new_samples(batch: Batch, stored: Collection[ImageKey]) -> dict[ImageKey, I
 def match_samples(batch: Batch, stored: Collection[ImageKey]) -> dict[ImageKey, ImageKey]:
     """Give each image one sample name, with or without zeros, and return the names that changed.
 
-    The names of a study's `stored` images win, and after them the first in the batch.
+    The names of a study's `stored` images win, and after them the longest in the batch. Seeded draws
+    use these names, so the order of the files must not choose between them.
     """
     images = _named_images(batch).union(stored)
     if len({_unpadded_sample(image) for image in images}) == len(images):

@@ -52,6 +52,9 @@ def test_every_export_is_whole(stored, opened, tmp_path):
 
 def test_the_report_gives_the_same_figures(stored, opened):
     expected = json.loads((stored / "expected/figures.json").read_text())
+    # Releases up to format 0003 left single ratings out of AC1 and AC2, and parted some ties.
+    if stored.name <= "format-0003":
+        expected |= json.loads((HERE / "corrected_figures.json").read_text())
     sections = {path.split("/")[1] for path in expected}
     assert sections >= {"contrasts", "checklist", "side_by_side", "retrieval", "adjudication"}
     found = figures(findings(opened.folder))

@@ -21,7 +21,6 @@ from tests.support.helpers import (
     refused,
     write,
 )
-from tests.support.kinds import quick_then_slow
 
 HEADER = "prompt_id,system,sample,kind,rater,score"
 
@@ -49,10 +48,10 @@ def numbered(templates, tmp_path):
 
 @pytest.mark.parametrize("padded", [{"sample": "{:05}"}, {"prompt": "{:05}", "sample": "{:02}"}])
 def test_audit_matches_padded_numbers(padded):
-    found = audit([table("judge", "vlm", **padded), table("human", "ann")]).to_dict()
+    found = audit([table("human", "ann"), table("judge", "vlm", **padded)]).to_dict()
     assert found["judges"]["vlm"]["n"] == 24
     assert found["judges"]["vlm"]["pearson"]["value"] == pytest.approx(1)
-    assert any("Leading zeros were ignored" in warning for warning in found["warnings"])
+    assert any("'0' is read as '00000'" in warning for warning in found["warnings"])
 
 
 def test_audit_refuses_a_scorer_with_both_spellings_of_a_sample():
@@ -69,7 +68,7 @@ def test_prompts_that_one_scorer_tells_apart_stay_apart_and_a_third_spelling_is_
         audit([both, table("human", "ann", prompt="{:02}")])
 
 
-@pytest.mark.parametrize(("first", "second"), quick_then_slow(("00000", "0"), ("0", "00000")))
+@pytest.mark.parametrize(("first", "second"), [("00000", "0"), ("0", "00000")])
 def test_a_study_keeps_its_first_spelling_across_imports(numbered, first, second):
     cli("import", numbered, scores_file(numbered, f"1,base,{first},judge,vlm,3"))
     small_study.bring_images(numbered, [1], ["base"], sample=second)
@@ -158,7 +157,12 @@ def test_audit_asks_about_near_names_and_names_no_rater():
 
 
 @pytest.mark.parametrize(
-    ("copies", "said"), quick_then_slow((4, "All images of copy (4)"), (2, "2 of the 4 images of copy"), (1, ""))
+    ("copies", "said"),
+    [
+        (4, "All images of copy (4)"),
+        pytest.param(2, "2 of the 4 images of copy", marks=pytest.mark.slow),
+        pytest.param(1, "", marks=pytest.mark.slow),
+    ],
 )
 def test_import_plan_and_report_name_a_system_of_copies(folder, tmp_path, copies, said):
     for prompt in range(4):
