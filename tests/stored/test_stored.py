@@ -52,7 +52,8 @@ def test_every_export_is_whole(stored, opened, tmp_path):
 
 def test_the_report_gives_the_same_figures(stored, opened):
     expected = json.loads((stored / "expected/figures.json").read_text())
-    # Releases up to format 0003 left single ratings out of AC1 and AC2, and parted some ties.
+    # Releases up to format 0003 left single ratings out of AC1 and AC2. Their rounding also parted
+    # some ties, and gave a correlation to a judge whose gain is the same on every rated prompt.
     if stored.name <= "format-0003":
         expected |= json.loads((HERE / "corrected_figures.json").read_text())
     sections = {path.split("/")[1] for path in expected}
