@@ -32,13 +32,12 @@ class _Fit:
 def _usable(predictors: Sequence[Floats], z: Floats) -> list[Floats]:
     """Keep the first predictors that are not zero on enough rated prompts to trust a slope.
 
-    A sample too small for that test gives only provisional figures, and keeps its first predictor.
+    That is `MIN_DIFFERING` prompts, or a third of a sample that is too small for a verdict.
     """
     rated = ~np.isnan(z)
     n = int(rated.sum())
-    if n <= MIN_DIFFERING:
-        return list(predictors[:1])
-    usable = [x for x in predictors if (np.abs(x[rated]) > ROUNDING_ERROR).sum() >= MIN_DIFFERING]
+    needed = min(MIN_DIFFERING, n // 3)
+    usable = [x for x in predictors if (np.abs(x[rated]) > ROUNDING_ERROR).sum() >= needed]
     return usable[: max(1, n // RATED_PER_PREDICTOR)]
 
 
