@@ -82,6 +82,43 @@ def revoke(folder: Path, names: tuple[str, ...], owner: bool) -> None:
     say(f"Revoked the links of {listing(revoked)}.")
 
 
+def _open_crowd(study: "StudyFolder", places: int, options: dict[str, Any]) -> None:
+    """Make a crowd's link, and print it with its codes."""
+    from annotate_app.study.languages import codes
+    from annotate_app.study.raters import consent, crowds, skipped_rounds
+
+    address = _address(study, options["base_url"])
+    request = crowds.CrowdRequest(
+        places=places,
+        quota=options["prompts_each"],
+        consent=consent.read_file(options["consent"]) if options["consent"] else "",
+        languages=codes(options["languages"] or ""),
+        code=options["code"],
+        screen_out_code=options["screen_out_code"],
+        no_consent_code=options["no_consent_code"],
+        id_parameter=options["id_parameter"],
+    )
+    token, summary = crowds.open_crowd(study, request)
+    for line in summary.code_lines():
+        say(line)
+    say(f"Study URL: {crowds.study_url(address, token, summary.options.id_parameter)}")
+    with study.db.read() as session:
+        _say_notes(skipped_rounds.on_crowds(session))
+
+
+def _list_crowds(study: "StudyFolder") -> None:
+    """Print each crowd link's number, places and codes."""
+    from annotate_app.study.raters import crowds
+
+    summaries = crowds.summaries(study)
+    if not summaries:
+        say("The study has no crowd link.")
+    for summary in summaries:
+        say(summary.sentence())
+        for line in summary.code_lines():
+            say(f"  {line}")
+
+
 @main.command()
 @study_argument
 @click.option("--places", type=int, metavar="N", help="How many workers the link admits.")
@@ -92,36 +129,56 @@ def revoke(folder: Path, names: tuple[str, ...], owner: bool) -> None:
     "--consent", type=common.PATH, metavar="FILE", help="A UTF-8 text for workers to agree to."
 )
 @click.option("--code", metavar="CODE", help="The completion code.  [default: a random one]")
+@click.option("--screen-out-code", metavar="CODE", help="The code for failing qualification.")
+@click.option("--no-consent-code", metavar="CODE", help="The code for declining consent.")
+@click.option(
+    "--id-parameter",
+    metavar="NAME",
+    help="The URL parameter with the worker's ID.  [default: PROLIFIC_PID or workerId]",
+)
 @_base_url_option
 @_languages_option
+@click.option("--list", "list_links", is_flag=True, help="Show each link's places and codes.")
+@click.option("--set-places", type=int, metavar="N", help="Change an open link's places.")
+@click.option("--link", type=int, metavar="NUMBER", help="The link that --set-places changes.")
 @click.option("--close", is_flag=True, help="Admit no more workers through any open link.")
-def crowd(folder: Path, close: bool, places: int | None, **options: Any) -> None:
-    """Print one open link for Prolific workers.
+def crowd(
+    folder: Path,
+    places: int | None,
+    list_links: bool,
+    set_places: int | None,
+    link: int | None,
+    close: bool,
+    **options: Any,
+) -> None:
+    """Print one open link for workers from Prolific or another platform.
 
     \b
     annotate-app crowd study --places 20 --prompts-each 10 --consent consent.txt
     """
-    from annotate_app.study.languages import codes
-    from annotate_app.study.raters import consent, crowds, skipped_rounds
+    from annotate_app.study.raters import crowds
 
-    wants_new_link = places is not None
-    if close == wants_new_link:
-        raise AnnotateError("Give either --places N, for a new link, or --close.")
+    actions = [places is not None, set_places is not None, list_links, close]
+    if actions.count(True) != 1:
+        raise AnnotateError(
+            "Give either --places N, for a new link, or one of --set-places N, --list and --close."
+        )
+    if link is not None and set_places is None:
+        raise AnnotateError("--link goes only with --set-places.")
+    given = [name for name, value in options.items() if value is not None]
+    if given and places is None and not close:
+        flag = "--" + given[0].replace("_", "-")
+        raise AnnotateError(f"{flag} goes only with --places, which makes a new link.")
     study = open_study(folder)
-    if places is None:
+    if places is not None:
+        _open_crowd(study, places, options)
+    elif set_places is not None:
+        say(crowds.set_places(study, set_places, link).sentence())
+    elif list_links:
+        _list_crowds(study)
+    else:
         crowds.close_crowds(study)
         say("Closed. Workers who already have a place can still return to it.")
-        return
-    address = _address(study, options["base_url"])
-    consent_text = consent.read_file(options["consent"]) if options["consent"] else ""
-    language_codes = codes(options["languages"] or "")
-    token, code = crowds.open_crowd(
-        study, places, options["code"], consent_text, options["prompts_each"], language_codes
-    )
-    say(f"Completion code: {code}")
-    say(f"Study URL: {address}/crowd/{token}?PROLIFIC_PID=" + "{{%PROLIFIC_PID%}}")
-    with study.db.read() as session:
-        _say_notes(skipped_rounds.on_crowds(session))
 
 
 @main.command()

@@ -9,10 +9,11 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from annotate_app.study.folder import StudyFolder
-from annotate_app.study.raters import crowds, invites
+from annotate_app.study.raters import crowd_admission, invites
 from annotate_app.study.raters.consent import Consent, ConsentUnknown, version_of
+from annotate_app.study.rating.assignment import TryLater
 from annotate_app.web.auth import PATHS, Access, Role
-from annotate_app.web.notices import helpful_page, notice
+from annotate_app.web.notices import Button, helpful_page, last_page, notice
 
 _log = logging.getLogger(__name__)
 _WELCOME = (
@@ -20,18 +21,21 @@ _WELCOME = (
 )
 
 
-def _consent_page(request: Request, text: str) -> Response:
+def _consent_page(request: Request, text: str, can_decline: bool = False) -> Response:
     """Return the page that asks for consent, or a welcome if there is no consent text.
 
     Its button names the text that was shown, since the owner may change it before the click.
     """
-    action = "?" + request.url.include_query_params(shown=version_of(text)).query
-    if text:
-        return notice("Before you start", text, button="I agree", action=action)
-    return notice("Before you start", _WELCOME, button="Start", action=action)
+    url = request.url.remove_query_params("declined").include_query_params(shown=version_of(text))
+    if not text:
+        return notice("Before you start", _WELCOME, buttons=[Button("Start", f"?{url.query}")])
+    buttons = [Button("I agree", f"?{url.query}")]
+    if can_decline:
+        buttons.append(Button("I do not agree", f"?{url.query}&declined=1"))
+    return notice("Before you start", text, buttons=buttons)
 
 
-def _paused_page(error: ConsentUnknown) -> Response:
+def _paused_page(error: TryLater) -> Response:
     """Log why nobody can start now, and return the page that asks a rater to come back."""
     _log.warning("%s", error)
     return notice("This study is paused", "Please open your link again in a few minutes.", 503)
@@ -78,21 +82,25 @@ def router(study: StudyFolder, access: Access, consent: Consent) -> APIRouter:
         return enter(request, "rater", token)
 
     @routes.api_route("/crowd/{token}", methods=["GET", "POST"])
-    def crowd(request: Request, token: str, shown: str | None = None) -> Response:
+    def crowd(
+        request: Request, token: str, shown: str | None = None, declined: bool = False
+    ) -> Response:
         """Let in a crowd worker. Only a POST takes a place, so a link's preview cannot."""
-        worker = request.query_params.get("PROLIFIC_PID", "").strip()
+        answer = None
+        if request.method == "POST":
+            answer = crowd_admission.Answer(agreed=not declined, shown_version=shown)
         try:
-            admission = crowds.admit(
-                study, token, worker, consent, agreed=request.method == "POST", shown_version=shown
-            )
-        except ConsentUnknown as error:
+            admission = crowd_admission.admit(study, token, request.query_params, consent, answer)
+        except TryLater as error:
             return _paused_page(error)
-        except crowds.TurnedAway as refusal:
+        except crowd_admission.TurnedAway as refusal:
             title, text = refusal.args
             _log.warning("Turned away a crowd worker: %s.", title)
             return notice(title, text, 403)
         if admission.token:
             return enter(request, "rater", admission.token)
-        return _consent_page(request, admission.consent)
+        if admission.last_screen:
+            return last_page(admission.last_screen)
+        return _consent_page(request, admission.consent, can_decline=True)
 
     return routes

@@ -1,10 +1,13 @@
-"""Plain pages for a visitor who has not been let in yet."""
+"""Plain pages for a visitor who is not let in, or not yet."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from jinja2 import Template
 from starlette.responses import HTMLResponse, Response
 
+from annotate_app.study.rating.crowd_endings import LastScreen
 from annotate_app.web.auth import Role
 
 _NOTICE = Template(
@@ -25,13 +28,21 @@ _HELP = {
 }
 
 
-def notice(
-    title: str, text: str, status: int = 200, button: str = "", action: str = ""
-) -> Response:
-    """Return a page with a title and a text. Its button, if any, posts to the address `action`."""
-    return HTMLResponse(
-        _NOTICE.render(title=title, text=text, button=button, action=action), status
-    )
+class Button(NamedTuple):
+    """A button on a notice, with the address that it posts to."""
+
+    label: str
+    action: str
+
+
+def notice(title: str, text: str, status: int = 200, buttons: Sequence[Button] = ()) -> Response:
+    """Return a page with a title, a text and any buttons."""
+    return HTMLResponse(_NOTICE.render(title=title, text=text, buttons=buttons), status)
+
+
+def last_page(last_screen: LastScreen) -> Response:
+    """Return a crowd worker's last screen as a page, with their code and its link."""
+    return HTMLResponse(_NOTICE.render(last_screen))
 
 
 def helpful_page(role: Role, status: int = 401) -> Response:

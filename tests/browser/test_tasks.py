@@ -130,6 +130,9 @@ def test_a_worker_consents_practises_qualifies_works_and_gets_the_code(
     elsewhere.says("Image 2 of 2")
     elsewhere.rate("2")
     elsewhere.says("XYZ42")
+    expect(elsewhere.page.get_by_role("link", name="Go back to Prolific")).to_have_attribute(
+        "href", "https://app.prolific.com/submissions/complete?cc=XYZ42"
+    )
 
 
 def test_an_invited_rater_consents_once(study, serve, new_page):

@@ -18,8 +18,9 @@ from annotate_app.formats.tables import name_columns
 from annotate_app.study.decisions import checklist_edits, disputes
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.importing.checklists import load_checklists
+from annotate_app.study.rating import crowd_workers
 from annotate_app.study.results.reviews_table import reviews
-from annotate_app.study.results.status import status
+from annotate_app.study.results.status import RaterStatus, status
 
 # The columns of the reviews table that say nothing for a task.
 _UNUSED_COLUMNS = {
@@ -57,25 +58,36 @@ def _utc_text(time: datetime | None) -> str | None:
     return f"{time:%Y-%m-%dT%H:%M:%S}Z"
 
 
+def _time_line(rater: RaterStatus) -> tuple[object, ...]:
+    """Return a rater's line of the time export. The ids of several stays are joined by spaces."""
+    worker_id = None
+    prolific_pid = None
+    if rater.worker:
+        worker = crowd_workers.from_key(rater.worker)
+        worker_id = worker.id
+        if worker.is_from_prolific:
+            prolific_pid = worker.id
+    return (
+        rater.name,
+        prolific_pid,
+        rater.on_page,
+        round(rater.seconds / 60, 1),
+        _utc_text(rater.first_seen),
+        _utc_text(rater.last_seen),
+        rater.excluded,
+        rater.simulated,
+        worker_id,
+        " ".join(stay.study_id for stay in rater.stays if stay.study_id),
+        " ".join(stay.session_id for stay in rater.stays if stay.session_id),
+    )
+
+
 def export_time(study: StudyFolder, path: Path) -> int:
     """Write each rater's active time on the page, and return the number of rows.
 
     It is for paying raters, so it includes practice and corrections.
     """
-    lines = [
-        (
-            rater.name,
-            rater.worker,
-            rater.on_page,
-            round(rater.seconds / 60, 1),
-            _utc_text(rater.first_seen),
-            _utc_text(rater.last_seen),
-            rater.excluded,
-            rater.simulated,
-        )
-        for rater in status(study).raters
-        if rater.on_page or rater.worker
-    ]
+    lines = [_time_line(rater) for rater in status(study).raters if rater.on_page or rater.worker]
     columns = [
         "rater",
         "prolific_pid",
@@ -85,6 +97,9 @@ def export_time(study: StudyFolder, path: Path) -> int:
         "last_rating",
         "excluded",
         "simulated",
+        "worker_id",
+        "study_id",
+        "session_id",
     ]
     return write_table(pd.DataFrame(lines, columns=columns), path)
 

@@ -11,7 +11,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, bindparam, exists, func, or_, select, update
+from sqlalchemy import ColumnElement, bindparam, exists, or_, select, update
 from sqlalchemy.orm import Session
 
 from annotate_app.db.models import (
@@ -28,7 +28,15 @@ from annotate_app.db.models import (
 )
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.plans.sampling import EMPTY, screens_of
-from annotate_app.study.rating import blocks, open_places, qualification, quality_checks
+from annotate_app.study.rating import (
+    blocks,
+    crowd_endings,
+    crowd_stays,
+    crowd_workers,
+    open_places,
+    qualification,
+    quality_checks,
+)
 
 LEASE = timedelta(minutes=30)  # how long a place is kept for a rater who has gone quiet
 MAX_HELD = 12  # unfinished blocks per rater, which stops one browser from hoarding a plan
@@ -152,17 +160,6 @@ def _block_for(
     return blocks.add_block(session, block, screens_of(slot), seed)
 
 
-def _quota_left(session: Session, rater: Rater) -> int | None:
-    """Return how many more blocks a crowd worker may take, or None if the rater has no limit."""
-    if rater.crowd_id is None:
-        return None
-    quota = session.get_one(Crowd, rater.crowd_id).quota
-    if not quota:
-        return None
-    taken = session.scalar(select(func.count()).where(Place.rater_id == rater.id)) or 0
-    return max(0, quota - taken)
-
-
 def _set_aside(session: Session, slot: Slot, now: datetime) -> None:
     """Keep a lost slot's free places from being handed out, until it is time to try again."""
     free = update(Place).where(Place.slot_id == slot.id, Place.free_at <= now)
@@ -176,7 +173,7 @@ def claim(
 
     `have` lists the tokens of the blocks that the rater's page has already. The earliest unfinished
     block that is not among them comes first, then any quality check that is due, then a block for
-    the earliest open place.
+    the earliest open place. A crowd worker who has done all that they can is recorded as finished.
     """
     rater = session.get_one(Rater, rater_id)
     if rater.excluded:
@@ -187,11 +184,25 @@ def claim(
             return held_block
     if len(held) >= MAX_HELD:
         raise TryLater("Earlier answers have not arrived yet.")
-    if _quota_left(session, rater) == 0:
-        return None
+    block = _new_block(study, session, rater, now)
+    if block is None and not held and rater.crowd_id:
+        finish_if_done(study, session, rater, now)
+    return block
 
+
+def finish_if_done(study: StudyFolder, session: Session, rater: Rater, now: datetime) -> None:
+    """Record a crowd worker as finished, if they have earned the completion code."""
+    last_screen = work_ahead(study, session, rater.id, now).last_screen
+    if last_screen and last_screen["outcome"] == "completed":
+        crowd_stays.finish(session, rater)
+
+
+def _new_block(study: StudyFolder, session: Session, rater: Rater, now: datetime) -> Block | None:
+    """Return a quality check that is due, or a block for the earliest open place, or None."""
+    if crowd_stays.quota_left(session, rater) == 0:
+        return None
     for plan_id, task, queries in open_places.by_plan(session, rater):
-        parameters = {"rater": rater_id, "plan": plan_id, "now": now}
+        parameters = {"rater": rater.id, "plan": plan_id, "now": now}
         while True:
             earliest = session.execute(queries.earliest, parameters).first()
             if earliest is None:
@@ -232,14 +243,29 @@ class Ahead:
     more: bool = False  # there may be more screens than were counted
     others: bool = False  # some slots still need a rater, even if others hold their places now
     ended: bool = False  # the rater is excluded, or did not qualify
-    code: str = ""  # the completion code, for a crowd worker who has finished
+    code: str = ""  # the code on `last_screen`
+    last_screen: crowd_endings.LastScreen | None = None  # for a crowd worker with no work left
+
+
+def _can_claim_now(session: Session, rater: Rater, now: datetime) -> bool:
+    """Say whether any plan has a block that the rater can take at this moment.
+
+    A free place is not enough: a prompt's retrieval review waits for its blind rating, and other
+    raters may hold all the places for that.
+    """
+    for plan_id, _, queries in open_places.by_plan(session, rater):
+        parameters = {"rater": rater.id, "plan": plan_id, "now": now}
+        if session.scalar(queries.ratable_now, parameters):
+            return True
+    return False
 
 
 def work_ahead(study: StudyFolder, session: Session, rater_id: int, now: datetime) -> Ahead:
     """Count the work that a rater could still claim, over all the plans open to them."""
     rater = session.get_one(Rater, rater_id)
-    ahead = Ahead(ended=rater.excluded or qualification.has_failed(study, session, rater))
-    quota = _quota_left(session, rater)
+    failed_qualification = qualification.has_failed(study, session, rater)
+    ahead = Ahead(ended=rater.excluded or failed_qualification)
+    quota = crowd_stays.quota_left(session, rater)
     if not ahead.ended:
         for plan_id, _, queries in open_places.by_plan(session, rater):
             parameters = {"rater": rater_id, "plan": plan_id, "now": now}
@@ -253,9 +279,16 @@ def work_ahead(study: StudyFolder, session: Session, rater_id: int, now: datetim
                 ahead.others = True
             if quota is not None:
                 quota -= claimable_slots
-    if rater.crowd_id:
-        has_finished = ahead.ended or not (ahead.items or held_blocks(session, rater_id))
-        has_worked = exists().where(Judgment.rater_id == rater_id)
-        if has_finished and session.scalar(select(has_worked)):
-            ahead.code = session.get_one(Crowd, rater.crowd_id).code
+    is_idle = not held_blocks(session, rater_id)
+    if ahead.items and is_idle and not _can_claim_now(session, rater, now):
+        ahead.items = 0
+        ahead.more = False
+    has_no_work = ahead.ended or (is_idle and not ahead.items)
+    if rater.worker and has_no_work:
+        stay = crowd_stays.present_stay(session, rater)
+        outcome = crowd_endings.outcome_of(session, rater, stay, failed_qualification)
+        crowd = session.get_one(Crowd, stay.crowd_id)
+        worker = crowd_workers.from_key(rater.worker)
+        ahead.last_screen = crowd_endings.last_screen(session, crowd, worker, outcome)
+        ahead.code = ahead.last_screen["code"]
     return ahead

@@ -59,15 +59,17 @@ def _still_to_rate(blind_tasks: tuple[str, ...]) -> ColumnElement[bool]:
 
 @dataclass(frozen=True)
 class Queries:
-    """The two statements that find a rater's open places in one plan.
+    """The statements that find a rater's open places in one plan.
 
     Attributes:
         earliest: Finds the first place that the rater can take now, with its slot.
+        ratable_now: Finds the id of such a place whose prompt is not lost.
         ahead: Counts four things: the slots with a place that is free now, their screens, the slots
             with a place that is free or leased, and those places.
     """
 
     earliest: Select[Place, Slot]
+    ratable_now: Select[int]
     ahead: Select[int, int, int, int]
 
 
@@ -102,6 +104,7 @@ def _queries(
     earliest = places.where(Place.free_at <= NOW).limit(1)
     if TASKS[task].reveals:
         earliest = earliest.where(_WAS_UNBLINDED | ~_still_to_rate(blind_tasks))
+    ratable_now = earliest.with_only_columns(Place.id).where(Slot.loss.is_(None))
 
     not_lost = places.with_only_columns(Slot.id, Slot.size, Place.free_at).where(
         Slot.loss.is_(None)
@@ -119,7 +122,7 @@ def _queries(
         func.count(),
         func.coalesce(func.sum(slots.c.places), 0),
     )
-    return Queries(earliest, ahead)
+    return Queries(earliest, ratable_now, ahead)
 
 
 def by_plan(session: Session, rater: Rater) -> Iterator[OpenPlan]:

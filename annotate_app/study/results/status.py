@@ -30,7 +30,7 @@ from annotate_app.study.folder import StudyFolder
 from annotate_app.study.plan_settings import Design, design_of
 from annotate_app.study.plans import progress
 from annotate_app.study.raters import skipped_rounds
-from annotate_app.study.rating import qualification
+from annotate_app.study.rating import crowd_stays, qualification
 from annotate_app.study.tasks import TASKS
 
 _QUALIFICATION_WORDS: dict[qualification.State, str] = {
@@ -60,7 +60,8 @@ class RaterStatus:
     name: str
     simulated: bool
     excluded: bool
-    worker: str | None
+    worker: str | None  # as stored in `Rater.worker`
+    stays: list[crowd_stays.Stay]  # in crowds, oldest first
     has_link: bool
     on_page: int  # screens answered on the rating page
     imported: int  # ratings that came from a file
@@ -179,6 +180,7 @@ def _raters(study: StudyFolder, session: Session) -> list[RaterStatus]:
     )
     query = (
         select(
+            Rater.id,
             Rater.name,
             Rater.simulated,
             Rater.excluded,
@@ -194,6 +196,7 @@ def _raters(study: StudyFolder, session: Session) -> list[RaterStatus]:
         .order_by(Rater.id)
     )
     rounds = qualification.rounds(study, session)
+    stays = crowd_stays.recorded_stays(session)
     raters = []
     for row in session.execute(query):
         words = ""
@@ -202,7 +205,9 @@ def _raters(study: StudyFolder, session: Session) -> list[RaterStatus]:
             if state == "due" and not row.has_link:  # such as a rater of imported ratings
                 state = "untested"
             words = _QUALIFICATION_WORDS[state]
-        raters.append(RaterStatus(**row._asdict(), qualification=words))
+        columns = row._asdict()
+        their_stays = list(stays[columns.pop("id")].values())
+        raters.append(RaterStatus(**columns, stays=their_stays, qualification=words))
     return raters
 
 

@@ -40,7 +40,7 @@ function pauseWords(work, outbox) {
   if (outbox.isFull || (work.exhausted && outbox.waiting.length)) return ["Saving your ratings…", "This takes a moment."];
   if (work.failure) return ["Waiting for the server", "The next image appears by itself once it is back."];
   if (!work.exhausted) return ["Loading…", ""];
-  if (work.ahead.code) return ["All done. Thank you!", "Enter this completion code on Prolific:"];
+  if (work.ahead.last_screen) return [work.ahead.last_screen.title, work.ahead.last_screen.text];
   if (work.ahead.ended) {
     return ["Thank you", "There is no more work for you in this study. Its owner can tell you more."];
   }
@@ -57,7 +57,10 @@ export function showPause(work, outbox) {
   byId("rating").dataset.view = "pause";
   setText(byId("pause").querySelector("h2"), title);
   setText(byId("pause").querySelector("p"), text);
-  setText(byId("code"), (work.exhausted && !outbox.waiting.length && work.ahead.code) || "");
+  const lastScreen = work.exhausted && !outbox.waiting.length ? work.ahead.last_screen : null;
+  setText(byId("code"), lastScreen?.code ?? "");
+  byId("code-link").hidden = !lastScreen?.url;
+  byId("code-link").href = lastScreen?.url ?? "";
   byId("review").hidden = !work.index || outbox.isFull;
 }
 
