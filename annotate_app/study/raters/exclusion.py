@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import select, update
+from sqlalchemy import exists, select, update
 from sqlalchemy.orm import Session
 
-from annotate_app.db.models import Block, Event, Place, Plan, Rater
+from annotate_app.db.models import Block, Event, Item, Judgment, Place, Plan, Rater, utcnow
 from annotate_app.errors import AnnotateError
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.plan_settings import audit_plan
@@ -59,11 +59,24 @@ def exclude(study: StudyFolder, name: str, reason: str) -> int:
         return len(freed)
 
 
+def _place_to_take_back(session: Session, slot_id: int) -> Place | None:
+    """Return a place of the slot that finished work can have at no cost to a rater at work.
+
+    An empty one comes first, then one whose lease has run out or whose block has no answer yet.
+    """
+    places = select(Place).filter_by(slot_id=slot_id).limit(1)
+    if empty_place := session.scalar(places.where(Place.block_id.is_(None))):
+        return empty_place
+    is_answered = exists().where(Item.block_id == Place.block_id, Judgment.item_id == Item.id)
+    has_run_out = Place.free_at <= utcnow()
+    return session.scalar(places.where(has_run_out | ~is_answered).order_by(Place.free_at))
+
+
 def include(study: StudyFolder, name: str, reason: str = "") -> int:
     """Undo an exclusion, or admit a rater who did not qualify.
 
-    Returns the number of blocks that count again. A block whose place another rater has taken
-    since stays out of gains.
+    Returns the number of blocks that count again. A block stays out of gains if another rater has
+    finished it since, or is part of the way through it.
     """
     with study.db.write() as session:
         rater = find_rater(session, name)
@@ -71,8 +84,7 @@ def include(study: StudyFolder, name: str, reason: str = "") -> int:
         if rater.excluded:
             rater.excluded = False
             for slot_id, block_id in freed_by(session, rater):
-                empty_places = select(Place).filter_by(slot_id=slot_id, block_id=None)
-                if place := session.scalar(empty_places.limit(1)):
+                if place := _place_to_take_back(session, slot_id):
                     place.rater_id = rater.id
                     place.block_id = block_id
                     place.free_at = None
