@@ -196,7 +196,7 @@ def test_the_pace_is_of_the_tasks_latest_blocks(database, tmp_path, monkeypatch)
         ann.claim(ann.claim())  # fetched ahead, and not answered
         plans = status(study).plans
     assert plans["score"].seconds_left == 10 * plans["score"].items_left
-    assert plans["compare"].seconds_left is None
+    assert not plans["compare"].pace_is_measured
 
 
 def steps_of_status(folder):

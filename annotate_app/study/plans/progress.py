@@ -3,14 +3,28 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import chain
-from statistics import median
+from statistics import fmean, median
 
-from sqlalchemy import func, select
+from sqlalchemy import func, or_, select
 from sqlalchemy.orm import Session
 
-from annotate_app.db.models import Block, Item, Judgment, Place, Plan, Prompt, Rater, Slot, utcnow
+from annotate_app.db.models import (
+    Block,
+    Criterion,
+    Item,
+    Judgment,
+    Place,
+    Plan,
+    Prompt,
+    Rater,
+    Reference,
+    Slot,
+    utcnow,
+)
 from annotate_app.db.queries import has_link, is_flagged, is_latest_of_item
+from annotate_app.protocol import Protocol
 from annotate_app.study.plan_settings import PlannedLook, Wave
+from annotate_app.study.tasks import TASKS
 
 # The pace that is assumed until enough ratings are timed.
 SECONDS_TO_LOOK = 5
@@ -18,6 +32,7 @@ SECONDS_PER_ROW = 2.5
 
 _ENOUGH_TIMED = 20  # screens that must be timed before the measured pace is used
 _LATEST_BLOCKS = 100  # finished blocks over which the pace is measured
+_SAMPLED_SLOTS = 20  # slots whose rows are counted for the assumed pace
 
 
 def sitting_of(study_uid: str, block_id: int) -> str:
@@ -190,3 +205,26 @@ def measured_pace(session: Session, task: str = "score") -> float | None:
     )
     timings = [seconds for seconds in session.scalars(timed) if seconds]
     return median(timings) if len(timings) >= _ENOUGH_TIMED else None
+
+
+def assumed_pace(session: Session, protocol: Protocol, plan: Plan) -> float:
+    """Return the seconds per screen to expect until enough are timed, from the rows to answer."""
+    task = TASKS[plan.task]
+    first_slots = select(Slot).filter_by(plan_id=plan.id).order_by(Slot.id).limit(_SAMPLED_SLOTS)
+    row_counts = []
+    for slot in session.scalars(first_slots).all():
+        applies = or_(Criterion.prompt_id == slot.prompt_id, Criterion.prompt_id.is_(None))
+        criteria = session.scalars(select(Criterion).where(applies)).all()
+        kinds = session.scalars(select(Reference.kind).where(Reference.id.in_(slot.reference_ids)))
+        rows = task.rows(protocol, task.criteria(protocol, criteria, set(kinds)))
+        row_counts.append(len([row for row in rows if row.scale]))
+    return SECONDS_TO_LOOK + SECONDS_PER_ROW * fmean(row_counts)
+
+
+def blocks_in_progress(session: Session, plan: Plan) -> int:
+    """Count the blocks that raters have before them now, which is one for each rater at work.
+
+    A rater's page also holds the blocks that it fetched ahead, and those are not counted.
+    """
+    raters = select(func.count(Place.rater_id.distinct()))
+    return session.scalar(raters.where(Place.plan_id == plan.id, Place.free_at > utcnow())) or 0

@@ -92,9 +92,11 @@ class PlanStatus:
     prompts_complete: int
     blocks: int
     blocks_complete: int
-    blocks_leased: int
+    blocks_leased: int  # those that were fetched ahead included
+    blocks_in_progress: int
     items_left: int
-    seconds_left: float | None
+    seconds_left: float
+    pace_is_measured: bool
     looks_reached: int
     losses: dict[str, str]  # the reason, by prompt key
 
@@ -107,11 +109,13 @@ class PlanStatus:
         lines = [
             f"{title}: {self.prompts_complete:,} of "
             f"{count(self.prompts, 'prompt')} complete, {self.blocks_complete:,} of "
-            f"{count(self.blocks, 'block')} finished, {self.blocks_leased:,} in progress."
+            f"{count(self.blocks, 'block')} finished, {self.blocks_in_progress:,} in progress."
         ]
         if self.items_left:
-            time = "" if self.seconds_left is None else f", about {duration(self.seconds_left)}"
-            lines.append(f"Left to rate: {count(self.items_left, 'screen')}{time}.")
+            time = f"about {duration(self.seconds_left)}"
+            if not self.pace_is_measured:
+                time += " at an assumed pace"
+            lines.append(f"Left to rate: {count(self.items_left, 'screen')}, {time}.")
         if self.task == "score" and self.looks_reached:
             lines.append(f"Look {self.looks_reached} of {len(looks)} is reached.")
         if self.task == "score" and self.looks_reached < len(looks):
@@ -211,14 +215,15 @@ def _raters(study: StudyFolder, session: Session) -> list[RaterStatus]:
     return raters
 
 
-def _plan(session: Session, plan: Plan) -> PlanStatus:
+def _plan(study: StudyFolder, session: Session, plan: Plan) -> PlanStatus:
     """Sum up a plan's progress over all its waves. The looks are those of the first wave."""
     design = design_of(plan)
     waves = progress.slot_progress(session, plan)
     slots = progress.all_slots(waves)
     closed = plan.status == "closed"
     items_left = 0 if closed else sum(slot.items_left for slot in slots)
-    pace = progress.measured_pace(session, plan.task)
+    measured_pace = progress.measured_pace(session, plan.task)
+    pace = measured_pace or progress.assumed_pace(session, study.protocol, plan)
     first_wave = design.waves[0]
     reached = first_wave.looks if closed else progress.looks_reached(first_wave, waves[0])
     return PlanStatus(
@@ -230,8 +235,10 @@ def _plan(session: Session, plan: Plan) -> PlanStatus:
         blocks=sum(slot.places for slot in slots),
         blocks_complete=sum(slot.finished for slot in slots),
         blocks_leased=sum(slot.leased for slot in slots),
+        blocks_in_progress=progress.blocks_in_progress(session, plan),
         items_left=items_left,
-        seconds_left=None if pace is None else pace * items_left,
+        seconds_left=pace * items_left,
+        pace_is_measured=measured_pace is not None,
         looks_reached=len(reached),
         losses=progress.losses(session, plan, waves),
     )
@@ -246,7 +253,7 @@ def status(study: StudyFolder) -> Status:
             systems=_systems(session),
             raters=_raters(study, session),
             rater_notes=skipped_rounds.on_everyone(session),
-            plans={plan.task: _plan(session, plan) for plan in plans.all()},
+            plans={plan.task: _plan(study, session, plan) for plan in plans.all()},
         )
 
 
