@@ -14,7 +14,13 @@ from annotate_app.study.folder import StudyFolder
 from annotate_app.study.raters.consent import Consent, ConsentUnknown, version_of
 from annotate_app.study.rating import assignment, page_data
 from annotate_app.study.rating.page_data import Json
-from annotate_app.study.rating.submissions import MAX_COMMENT, Refused, Submission, record
+from annotate_app.study.rating.submissions import (
+    MAX_COMMENT,
+    RatedElsewhere,
+    Refused,
+    Submission,
+    record,
+)
 from annotate_app.study.storage.image_files import blind_png
 from annotate_app.web.auth import Access
 from annotate_app.web.write_queue import WriteQueue
@@ -121,17 +127,35 @@ def router(study: StudyFolder, access: Access, consent: Consent) -> APIRouter:
         """Store a rater's submission, and reply only after the commit.
 
         A repeat of a submission's id changes nothing. Consent is not checked here, because a rating
-        that was made must not be lost.
+        that was made must not be lost. A submission that would replace a rating unseen gets 409
+        and that rating, so that the page can show both.
         """
         submission = Submission.model_validate_json(await request.body())
-        held = await write_queue.do(
-            lambda db: record(study, db, access.rater_id(request, db), submission, utcnow())
-        )
-        return JSONResponse({"saved": submission.id, "held": held})
+
+        def work(db: Session) -> Response:
+            rater_id = access.rater_id(request, db)
+            try:
+                held = record(study, db, rater_id, submission, utcnow())
+            except RatedElsewhere as error:  # raised before anything is written
+                stored = page_data.rating_of_item(db, rater_id, submission.item)
+                return JSONResponse({"detail": str(error), "stored": stored}, 409)
+            return JSONResponse({"saved": submission.id, "held": held})
+
+        return await write_queue.do(work)
 
     # As plain routes, the two busy ones skip FastAPI's handling of parameters.
     api.add_route("/api/claim", claim, ["POST"])
     api.add_route("/api/judgments", submit, ["POST"])
+
+    @api.post("/ratings")
+    def ratings(request: Request, shown: Blocks) -> Json:
+        """Return the rater's own ratings in the page's blocks, which they may have made elsewhere."""
+        rater_id = access.rater_id(request)
+        with study.db.read() as db:
+            return {
+                "ratings": page_data.ratings_in_blocks(db, rater_id, shown.blocks),
+                "rated": page_data.items_rated(db, rater_id),
+            }
 
     @api.post("/consent")
     def agree(request: Request, agreement: Agreement) -> Json:

@@ -66,7 +66,7 @@ def test_a_reload_keeps_half_finished_answers_and_a_comment_scores_nothing(site)
     first = page.sees()
     page.press("3", "w", "c")
     page.page.keyboard.type("2 bands, z? 中文")
-    page.press("Enter")
+    page.press("Escape")
     assert page.reload().sees() == first
     assert page.checked()[:3] == ["3", "1.5", None]
     expect(page.page.get_by_label("Comment", exact=True)).to_have_value("2 bands, z? 中文")

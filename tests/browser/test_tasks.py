@@ -28,7 +28,7 @@ def test_checklist_validation(study, serve):
     assert (page.rows.count(), page.image.count()) == (8, 0)
     page.press("1", "0", "r")
     page.page.keyboard.type("More than 3")
-    page.press("Enter", "u", "1", "d", "ArrowDown", "Enter", "1", "1", "1", "1", "m")
+    page.press("Escape", "u", "1", "d", "ArrowDown", "Enter", "1", "1", "1", "1", "m")
     page.page.keyboard.type("The colour")
     page.press("Escape")
     page.reload().press("Enter")

@@ -76,6 +76,7 @@ def _own_ratings(session: Session, block: Block) -> dict[int | None, Json]:
     latest = {judgment.item_id: judgment for judgment in revisions}  # later ones replace earlier
     ratings: dict[int, Json] = {
         judgment.id: {
+            "id": judgment.uid,
             "answers": {},
             "notes": {},
             "comment": judgment.comment,
@@ -92,6 +93,27 @@ def _own_ratings(session: Session, block: Block) -> dict[int | None, Json]:
             else:
                 rating["answers"][row_id] = _choice(answer)
     return {item_id: ratings[judgment.id] for item_id, judgment in latest.items()}
+
+
+def ratings_in_blocks(session: Session, rater_id: int, block_tokens: list[str]) -> Json:
+    """Return the rater's latest ratings in those of the blocks that are theirs, by item token."""
+    blocks = select(Block).where(Block.rater_id == rater_id, Block.token.in_(block_tokens))
+    by_token = {}
+    for block in session.scalars(blocks).all():
+        ratings = _own_ratings(session, block)
+        for item in session.scalars(_ITEMS, {"block": block.id}):
+            if item.id in ratings:
+                by_token[item.token] = ratings[item.id]
+    return by_token
+
+
+def rating_of_item(session: Session, rater_id: int, token: str) -> Json | None:
+    """Return the rater's latest rating of one of their items, or None if there is none."""
+    query = select(Item).join(Block).where(Item.token == token, Block.rater_id == rater_id)
+    item = session.scalar(query)
+    if item is None:
+        return None
+    return _own_ratings(session, session.get_one(Block, item.block_id)).get(item.id)
 
 
 def _reference_view(reference: Reference, url: str) -> Json:

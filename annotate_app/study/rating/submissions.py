@@ -55,6 +55,9 @@ _SUBMITTED_ITEM = (
     .join(Block, Item.block_id == Block.id)
     .where(Item.token == bindparam("token"), Block.rater_id == bindparam("rater"))
 )
+_LATEST_ID = select(Judgment.uid).filter_by(
+    item_id=bindparam("item"), revision=bindparam("revision"), same_as_id=None
+)
 _ADD_JUDGMENT = insert(Judgment).returning(Judgment.id)
 _ADD_ANSWERS = insert(Answer)
 _COMPLETE_BLOCK = (
@@ -65,6 +68,10 @@ _FILL_PLACE = update(Place).where(Place.block_id == bindparam("block")).values(f
 
 class Refused(Exception):
     """A submission that can never be stored as it is."""
+
+
+class RatedElsewhere(Refused):
+    """A submission that would replace a rating which its page did not show."""
 
 
 class Submission(BaseModel):
@@ -79,6 +86,8 @@ class Submission(BaseModel):
     comment: Words = ""
     flag: Literal["", "broken", "unsafe"] = ""
     seconds: float | None = Field(default=None, ge=0, le=1e6)
+    # The id of the rating that the page showed, or "" for a blank screen. Older pages do not say.
+    replaces: str | None = Field(default=None, max_length=100)
 
 
 def _clean(words: str) -> str:
@@ -153,6 +162,7 @@ def record(
 
     Raises:
         Refused: The item is not this rater's, or the submission does not fit it.
+        RatedElsewhere: The item's latest rating is not the one that the submission replaces.
     """
     session.flush()  # the statements below bypass the session, and must see its changes
     execute = session.connection().execute
@@ -168,6 +178,10 @@ def record(
 
     rows = rows_of(study, session, item.task, item.criterion_ids)
     answers = _checked_answers(study, item.task, rows, submission)
+    if item.revision is not None and submission.replaces is not None:
+        latest_id = execute(_LATEST_ID, {"item": item.id, "revision": item.revision}).scalar()
+        if submission.replaces != latest_id:
+            raise RatedElsewhere("This screen was also rated in another tab or on another device.")
     # The image shown gets a judgment, and each identical image gets a copy of it.
     for index, image_id in enumerate([item.image_id, *item.same_ids]):
         is_copy = index > 0

@@ -10,7 +10,7 @@ export function identify(id) {
   rater = id;
 }
 
-// Rejects with an error whose `status` is the server's, if the server answered.
+// Rejects with an error whose `status` and `reply` are the server's, if the server answered.
 export async function call(path, body, options = {}) {
   const response = await fetch(address(`api/${path}`), {
     method: body ? "POST" : "GET",
@@ -20,8 +20,8 @@ export async function call(path, body, options = {}) {
     ...options,
   });
   if (response.ok) return response.status === 204 ? null : response.json();
-  const detail = (await response.json().catch(() => ({}))).detail;
-  throw Object.assign(new Error(detail ?? response.statusText), { status: response.status });
+  const reply = await response.json().catch(() => ({}));
+  throw Object.assign(new Error(reply.detail ?? response.statusText), { status: response.status, reply });
 }
 
 export const pause = (failures) =>

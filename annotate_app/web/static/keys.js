@@ -9,6 +9,9 @@ function keyOf(event) {
   return /[a-z0-9?]/i.test(event.key) ? event.key.toLowerCase() : (place ?? event.key);
 }
 
+// The focus of an unanswered row rests on its first answer, which Space would choose.
+const isSpaceOnRow = (event) => event.key === " " && event.target.matches(".row input");
+
 function inDialog(dialog, key, event, page) {
   if (dialog.id === "flagging") {
     const choice = [...dialog.querySelectorAll("button")].find((button) => button.dataset.key === key);
@@ -28,10 +31,12 @@ function handle(event, page) {
   const dialog = byId("rating").querySelector("dialog[open]");
   if (dialog) return inDialog(dialog, key, event, page);
   if (event.target.matches("textarea, select")) {
-    const leaves = key === "Escape" || (key === "Enter" && !event.shiftKey);
+    // Enter starts a new line. If it left the text, the next words would answer the rows.
+    const leaves = key === "Escape" || (key === "Enter" && event.target.matches("select"));
     if (leaves) page.rows.focus();
     return leaves;
   }
+  if (isSpaceOnRow(event)) return true;
   if (key === "Enter" && event.target.matches("button:not(#submit)")) return false;
   if (page.item && (key === "ArrowDown" || key === "ArrowUp")) {
     page.rows.move(key === "ArrowDown" ? 1 : -1);
@@ -53,4 +58,5 @@ export function listenToKeys(page) {
     if (handle(event, page)) event.preventDefault();
   };
   document.addEventListener("keydown", onKey, true);
+  document.addEventListener("keyup", (event) => isSpaceOnRow(event) && event.preventDefault(), true);
 }

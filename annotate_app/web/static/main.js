@@ -2,11 +2,13 @@
 
 import { call, identify, untilAnswered } from "./api.js";
 import { byId, setText } from "./dom.js";
+import { Drafts, idOfRating, saysTheSame } from "./drafts.js";
+import { Elsewhere } from "./elsewhere.js";
 import { listenToKeys } from "./keys.js";
 import { Outbox } from "./outbox.js";
 import { Pictures } from "./pictures.js";
 import { Rows } from "./rows.js";
-import { downloadUnsent, showConsent, showInstructions, showPause, showStanding } from "./status.js";
+import { describeChange, downloadUnsent, showConsent, showInstructions, showPause, showStanding } from "./status.js";
 import { Store } from "./store.js";
 import { Viewer } from "./viewer.js";
 import { Work } from "./work.js";
@@ -15,9 +17,9 @@ const PRELOAD = 8; // items
 const PAINT_MS = 40; // the next image is painted before any network work starts
 const IDLE_SECONDS = 120; // a longer silence is a break, and counts only this much
 const FLAGGED = { broken: "Flagged as broken.", unsafe: "Flagged as unsafe." };
+const RATED_ELSEWHERE = "This screen was also rated elsewhere.";
 
-const content = ({ answers, notes, comment, flag }) =>
-  JSON.stringify([...[answers, notes].map((part) => Object.entries(part).sort()), comment.trim(), flag]);
+const isTyping = () => document.activeElement?.tagName === "TEXTAREA";
 
 // Half of an emoji, cut off by the length limit, could not be stored.
 const storable = (text) => text.replace(/\p{Surrogate}/gu, "");
@@ -33,12 +35,16 @@ class Page {
     const refresh = () => this.refresh();
     this.tasks = session.tasks;
     this.store = new Store(`annotate:${session.study}:${session.rater}:`);
-    this.outbox = new Outbox(this.store, (lostItem) => {
+    this.drafts = new Drafts(this.store);
+    this.outbox = new Outbox(this.store, ({ lostItem, conflict } = {}) => {
+      if (conflict) this.elsewhere.handBack(conflict);
       if (lostItem) this.work.dropBlockOf(lostItem);
       if (!this.outbox.waiting.length) this.work.askAgain();
       this.refresh();
     });
     this.work = new Work(session, this.outbox.waiting, this.store.get("item"), refresh);
+    this.work.items.forEach((item) => this.drafts.compare(item));
+    this.elsewhere = new Elsewhere(this);
     this.pictures = new Pictures(refresh);
     this.viewer = new Viewer(this.pictures);
     this.rows = new Rows(byId("rows"), byId("submit"), {
@@ -53,8 +59,14 @@ class Page {
   }
 
   #listen() {
-    const buttons = { submit: "submit", back: "back", review: "back", "remark-toggle": "comment", flag: "flag", help: "help", agree: "agree" };
-    for (const [id, action] of Object.entries(buttons)) byId(id).onclick = () => this[action]();
+    const buttons = { submit: "submit", back: "back", review: "back", "remark-toggle": "comment", flag: "flag", help: "help", agree: "agree", undo: "undo", "show-change": "showChange" };
+    for (const [id, action] of Object.entries(buttons)) {
+      byId(id).onclick = () => {
+        if (isTyping()) document.activeElement.blur(); // not every browser gives a button the focus
+        this[action]();
+      };
+    }
+    byId("remark-done").onclick = () => this.rows.focus();
     byId("rescue").onclick = () => downloadUnsent(this.outbox);
     byId("comment").oninput = ({ target }) => this.#edit({ comment: storable(target.value) });
     for (const dialog of byId("rating").querySelectorAll("dialog")) {
@@ -66,21 +78,23 @@ class Page {
       };
     }
     listenToKeys(this);
-    addEventListener("storage", () => this.refresh());
     addEventListener("pagehide", () => {
       this.outbox.send();
-      this.work.releaseUnseen((item) => this.store.get(`draft:${item.id}`));
+      this.work.releaseUnseen((item) => this.drafts.stored(item));
     });
     addEventListener("pageshow", (event) => event.persisted && location.reload());
-    addEventListener("beforeunload", (event) => this.outbox.isFull && event.preventDefault());
+    addEventListener("beforeunload", (event) => {
+      if (this.outbox.isFull || this.work.changed.length) event.preventDefault();
+    });
   }
 
   #open(item) {
+    const wasTyping = isTyping();
+    if (item !== this.item) this.store.set("item", item?.id ?? null);
     this.item = item;
     this.#lastActive = performance.now();
-    const { answers = {}, notes = {}, comment = "", flag = "" } = item?.rating ?? {};
-    this.#draft = (item && this.store.get(`draft:${item.id}`)) ?? { answers, notes, comment, flag, seconds: 0 };
-    this.store.set("item", item?.id ?? null);
+    if (item?.rating) this.drafts.compare(item);
+    this.#draft = item ? this.drafts.open(item) : { answers: {}, notes: {} };
     byId("rating").dataset.view = item ? "item" : "pause";
     for (const id of ["zoom", "flagging"]) byId(id).close();
     const task = this.tasks[item?.block.task];
@@ -90,8 +104,15 @@ class Page {
     if (!item) return;
     byId("comment").value = this.#draft.comment;
     byId("remark").hidden = !this.#draft.comment;
-    this.rows.focus();
+    // If the screen changes under someone who is writing, their next words must not become scores.
+    if (wasTyping) this.comment();
+    else this.rows.focus();
     if (!this.store.get(`instructed:${item.block.task}`)) this.help();
+  }
+
+  // Shows the same item again, after its rating or its draft was changed from outside.
+  reopen() {
+    this.#open(this.item);
   }
 
   refresh(hint) {
@@ -110,7 +131,9 @@ class Page {
     byId("flag").setAttribute("aria-pressed", Boolean(flag));
     byId("rating").dataset.flag = flag;
     byId("stage").dataset.state = this.viewer.state;
-    byId("hint").classList.toggle("urgent", Boolean(hint));
+    byId("undo").hidden = !item.isChanged;
+    this.rows.outlineSaved(item.isChanged && item.rating.answers);
+    byId("hint").classList.toggle("urgent", Boolean(hint || item.isChanged));
     setText(byId("hint"), hint ?? this.#usualHint());
   }
 
@@ -124,7 +147,16 @@ class Page {
     this.pictures.keepOnly([...coming.flatMap((item) => item.images), ...references.filter(Boolean)]);
   }
 
+  // Whether the item's rating is newer than the one that the draft began from.
+  get #isRatedElsewhere() {
+    return this.item.isChanged && this.#draft.replaces !== idOfRating(this.item);
+  }
+
   #usualHint() {
+    if (this.item.isChanged) {
+      const news = this.#isRatedElsewhere ? RATED_ELSEWHERE : "Your change is not submitted.";
+      return `${news} ${describeChange(this.item.rating, this.#draft)}`;
+    }
     if (this.#draft.flag) return `${FLAGGED[this.#draft.flag]} Submit to move on.`;
     if (this.viewer.state === "failed") return "The image did not load. Trying again; if it never does, flag it.";
     if (this.#showingFeedback) return "Compare your answers with ours. Submit again to move on.";
@@ -139,7 +171,7 @@ class Page {
     this.#lastActive = now;
     this.#draft = { ...this.#draft, ...change, seconds: Math.round(seconds * 1000) / 1000 };
     if (!change) return;
-    this.store.set(`draft:${this.item.id}`, this.#draft);
+    this.drafts.keep(this.item, this.#draft);
     this.refresh();
   }
 
@@ -151,13 +183,19 @@ class Page {
       if (missing) return this.refresh(`${missing} row${missing > 1 ? "s need" : " needs"} an answer.`);
       if (this.viewer.state !== "ready") return this.refresh("The image has not loaded yet.");
     }
+    if (this.#isRatedElsewhere) {
+      this.#edit({ replaces: idOfRating(item) });
+      return this.refresh(`Submit again to replace what was saved elsewhere. ${describeChange(item.rating, this.#draft)}`);
+    }
     this.#edit();
     const wasRated = Boolean(item.rating);
-    if (!wasRated || content(item.rating) !== content(this.#draft)) {
-      this.outbox.add({ item: item.id, ...this.#draft });
-      work.rate(item, this.#draft);
+    if (!wasRated || !saysTheSame(item.rating, this.#draft)) {
+      const id = this.outbox.add({ item: item.id, ...this.#draft, replaces: idOfRating(item) });
+      work.rate(item, { ...this.#draft, id });
+      this.#draft.replaces = id; // a practice screen stays open
     }
-    this.store.remove(`draft:${item.id}`);
+    if (wasRated) this.outbox.settle(item.id);
+    this.drafts.discard(item);
     if (item.feedback && !wasRated && !this.#draft.flag) {
       this.#showingFeedback = true;
       this.rows.showFeedback(item.feedback, this.#draft.answers);
@@ -181,6 +219,19 @@ class Page {
   back() {
     if (this.outbox.isFull || this.work.consent) return;
     this.work.back();
+    this.refresh();
+  }
+
+  undo() {
+    this.drafts.discard(this.item);
+    this.outbox.settle(this.item.id);
+    this.reopen();
+    this.refresh();
+  }
+
+  showChange() {
+    if (this.outbox.isFull || this.work.consent) return;
+    this.work.goTo(this.work.changed.find((item) => item !== this.work.current));
     this.refresh();
   }
 

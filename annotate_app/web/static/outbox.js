@@ -17,6 +17,8 @@ export class Outbox {
   #sending = false;
   failure = null;
 
+  // `onChange` is told of a `lostItem`, whose block went to another rater, and of a `conflict`: a
+  // judgment of a screen that was rated elsewhere, with that rating as its `stored`.
   constructor(store, onChange) {
     this.#store = store;
     this.#onChange = onChange;
@@ -39,11 +41,20 @@ export class Outbox {
     return keys.length >= LIMIT || !keys.every((key) => this.#store.survivesReload(key));
   }
 
+  // Returns the judgment's id.
   add(judgment) {
     // Numbered after the last one waiting, since a clock can be set back.
     const turn = Number(this.#store.keys("out:").at(-1)?.split(":")[1] ?? 0) + 1;
     const id = randomId();
     this.#store.set(`out:${String(turn).padStart(9, "0")}:${id}`, { id, ...judgment });
+    return id;
+  }
+
+  // Forgets an item's conflicts, once the rater has chosen which rating stands.
+  settle(itemId) {
+    for (const { id, item, stored } of this.refused) {
+      if (stored && item === itemId) this.#store.remove(`refused:${id}`);
+    }
   }
 
   async send() {
@@ -53,6 +64,7 @@ export class Outbox {
     for (let key; (key = this.#store.keys("out:")[0]); ) {
       const judgment = this.#store.get(key);
       let lostItem = null;
+      let conflict = null;
       try {
         if (judgment) {
           const reply = await call("judgments", judgment, { keepalive: true });
@@ -60,18 +72,21 @@ export class Outbox {
           if (!reply.held) lostItem = judgment.item;
         }
       } catch (error) {
-        if (!REFUSED.includes(error.status)) {
+        const stored = error.reply?.stored;
+        if (!stored && !REFUSED.includes(error.status)) {
           this.failure = error;
           this.#onChange();
           await pause(failures++);
           continue;
         }
-        this.#store.set(`refused:${judgment.id}`, { ...judgment, why: error.message });
+        const refusal = { ...judgment, why: error.message, stored };
+        this.#store.set(`refused:${judgment.id}`, refusal);
+        if (stored) conflict = refusal;
       }
       this.#store.remove(key);
       this.failure = null;
       failures = 0;
-      this.#onChange(lostItem);
+      this.#onChange({ lostItem, conflict });
     }
     this.#sending = false;
     if (this.failure) {

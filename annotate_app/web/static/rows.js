@@ -30,7 +30,7 @@ function buildNote(note, maxLength, onNote) {
   );
   const field = note.choices.length
     ? make("select", about, ...options)
-    : make("textarea", { ...about, rows: 2, maxlength: maxLength, placeholder: note.text });
+    : make("textarea", { ...about, rows: 2, maxlength: maxLength, placeholder: `${note.text} (Esc returns to the rows)` });
   const button = make("button", { type: "button" }, `${note.text} `, make("kbd", {}, note.key));
   const element = make("div", { class: "note" }, button, field);
   const open = () => {
@@ -49,6 +49,7 @@ export class Rows {
   #block = null;
   #rows = [];
   #notes = [];
+  #outlined = [];
   #at = 0; // the row that keys go to; one past the last is the submit button
 
   // `page` has `maxLength`, `onAnswer(id, value)` and `onNote(id, text)`.
@@ -120,6 +121,18 @@ export class Rows {
     }
     const first = told.find((row) => answers[row.id] !== feedback[row.id].value) ?? told[0];
     first?.element.scrollIntoView({ block: "nearest" });
+  }
+
+  // Outlines each of the `saved` answers that is no longer the chosen one.
+  outlineSaved(saved) {
+    this.#outlined.forEach((choice) => choice.classList.remove("was-saved"));
+    this.#outlined = [];
+    if (!saved) return;
+    for (const { id, options, inputs } of this.#rows) {
+      const input = inputs[options.findIndex((option) => option.value === saved[id])];
+      if (input && !input.checked) this.#outlined.push(input.parentElement);
+    }
+    this.#outlined.forEach((choice) => choice.classList.add("was-saved"));
   }
 
   #mark(index) {

@@ -7,16 +7,35 @@ const SIGNED_OUT =
   "study's owner for a new one. Unsent ratings are kept here and go out then.";
 
 const ratings = (count) => `${count} rating${count === 1 ? "" : "s"}`;
+const changes = (count) => `${count} change${count === 1 ? "" : "s"}`;
+
+// Returns the state and the words for the corner of the page.
+function standing(work, outbox, { waiting, refused, changed }) {
+  if (refused.length) return ["trouble", `${ratings(refused.length)} not stored`];
+  if (waiting && outbox.failure) return ["trouble", `Offline: ${ratings(waiting)} waiting`];
+  if (changed.length) return ["trouble", `${changes(changed.length)} not submitted`];
+  if (waiting) return ["saving", "Saving…"];
+  return ["saved", work.rated ? "Saved" : "Ready"];
+}
+
+function showChangeLeftBehind(item, conflicts) {
+  byId("left-behind").hidden = !item;
+  if (!item) return;
+  const words = conflicts.some((judgment) => judgment.item === item.id)
+    ? "A screen was also rated in another tab or on another device. Choose which answers count."
+    : "You changed a screen and did not submit it. Its earlier answers still count.";
+  setText(byId("left-behind").firstElementChild, words);
+}
 
 export function showStanding(work, outbox) {
-  const [waiting, refused] = [outbox.waiting.length, outbox.refused];
-  const [state, words] = refused.length
-    ? ["trouble", `${ratings(refused.length)} not stored`]
-    : !waiting
-      ? ["saved", work.rated ? "Saved" : "Ready"]
-      : outbox.failure
-        ? ["trouble", `Offline: ${ratings(waiting)} waiting`]
-        : ["saving", "Saving…"];
+  const waiting = outbox.waiting.length;
+  const { changed } = work;
+  const allRefused = outbox.refused;
+  // A conflict counts as a change for as long as the page can show its screen.
+  const conflicts = allRefused.filter((judgment) => judgment.stored && work.find(judgment.item));
+  const refused = allRefused.filter((judgment) => !conflicts.includes(judgment));
+  const [state, words] = standing(work, outbox, { waiting, refused, changed });
+  showChangeLeftBehind(changed.find((item) => item !== work.current), conflicts);
   byId("saved").dataset.state = state;
   setText(byId("saved"), words);
 
@@ -31,6 +50,17 @@ export function showStanding(work, outbox) {
   byId("alert").hidden = !trouble;
   byId("rescue").hidden = !waiting && !refused.length;
   setText(byId("alert").firstElementChild, trouble || "");
+}
+
+// Says what is saved, where that differs from the draft. The rows show the saved scores themselves.
+export function describeChange(saved, draft) {
+  const parts = [];
+  const differs = (part) => Object.keys(saved[part]).filter((id) => saved[part][id] !== draft[part][id]);
+  if (differs("answers").length) parts.push("Saved answers have a dashed outline.");
+  for (const id of differs("notes")) parts.push(`Saved note: “${saved.notes[id]}”`);
+  if (saved.comment && saved.comment !== draft.comment) parts.push(`Saved comment: “${saved.comment}”`);
+  if (saved.flag !== draft.flag) parts.push(`Saved flag: ${saved.flag || "none"}.`);
+  return parts.join(" ");
 }
 
 function pauseWords(work, outbox) {

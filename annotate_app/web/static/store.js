@@ -35,6 +35,13 @@ export class Store {
     }
   }
 
+  // Calls `listener(key, value)`. The value is null if the key was removed.
+  onChangeInOtherTab(listener) {
+    addEventListener("storage", ({ key, newValue }) => {
+      if (key?.startsWith(this.#prefix)) listener(key.slice(this.#prefix.length), JSON.parse(newValue));
+    });
+  }
+
   survivesReload(key) {
     return !this.#memory.has(key);
   }

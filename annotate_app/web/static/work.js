@@ -26,12 +26,12 @@ export class Work {
     this.consent = session.consent;
     session.blocks.forEach((block) => this.#add(block));
     for (const { item: id, ...rating } of unsent) {
-      const item = this.items.find((one) => one.id === id);
+      const item = this.find(id);
       if (item) this.rate(item, rating);
       else this.rated++; // its block has gone back to the pool
     }
     this.index = this.items.findIndex((item) => item.id === lastItem);
-    if (this.index < 0) this.#goToFirstUnrated();
+    if (this.index < 0) this.goToFirstUnrated();
   }
 
   get current() {
@@ -42,7 +42,24 @@ export class Work {
     return this.items.filter((item) => !item.rating).length + this.ahead.items;
   }
 
-  #goToFirstUnrated() {
+  // The rated items whose answers were changed and not submitted again.
+  get changed() {
+    return this.items.filter((item) => item.isChanged);
+  }
+
+  get blockIds() {
+    return [...new Set(this.items.map((item) => item.block.id))].slice(-50);
+  }
+
+  find(itemId) {
+    return this.items.find((item) => item.id === itemId);
+  }
+
+  goTo(item) {
+    this.index = this.items.indexOf(item);
+  }
+
+  goToFirstUnrated() {
     const index = this.items.findIndex((item) => !item.rating);
     this.index = index < 0 ? this.items.length : index;
   }
@@ -61,7 +78,7 @@ export class Work {
   // After a correction, the rater steps forward through what they have already rated.
   forward(wasCorrection) {
     this.index++;
-    if (!wasCorrection || !this.current) this.#goToFirstUnrated();
+    if (!wasCorrection || !this.current) this.goToFirstUnrated();
     const surplus = Math.max(0, this.index - HISTORY);
     this.items.splice(0, surplus);
     this.index -= surplus;
@@ -73,11 +90,11 @@ export class Work {
 
   // The lease ran out and another rater has the block, so the rest of it would be wasted.
   dropBlockOf(itemId) {
-    const block = this.items.find((item) => item.id === itemId)?.block;
+    const block = this.find(itemId)?.block;
     const current = this.current;
     this.items = this.items.filter((item) => item.block !== block || item.rating);
     this.index = this.items.indexOf(current);
-    if (this.index < 0) this.#goToFirstUnrated();
+    if (this.index < 0) this.goToFirstUnrated();
   }
 
   #blocksWithWork() {
@@ -108,9 +125,8 @@ export class Work {
     this.#claiming = true;
     while (this.items.filter((item) => !item.rating).length <= AHEAD) {
       // Blocks with unsent answers still look unfinished to the server.
-      const have = () => [...new Set(this.items.map((item) => item.block.id))].slice(-50);
       const reply = await untilAnswered(
-        () => call("claim", { blocks: have(), recount: Date.now() - this.#counted > RECOUNT_MS }),
+        () => call("claim", { blocks: this.blockIds, recount: Date.now() - this.#counted > RECOUNT_MS }),
         (error) => {
           this.failure = error;
           this.#onChange();
@@ -123,7 +139,7 @@ export class Work {
       if (reply.ahead) [this.ahead, this.#counted] = [reply.ahead, Date.now()];
       else this.ahead.items = Math.max(0, this.ahead.items - reply.block.items.length);
       if (reply.block) this.#add(reply.block);
-      if (waiting) this.#goToFirstUnrated();
+      if (waiting) this.goToFirstUnrated();
       this.#onChange();
       if (this.exhausted) {
         this.#recheck = setTimeout(() => {
