@@ -23,6 +23,7 @@ from annotate_app.web.health import Health
 from annotate_app.web.middleware import Gate
 
 _HERE = Path(__file__).parent
+_RATER_STYLES = ("rating.css", "zoom.css")  # a later one overrides
 _log = logging.getLogger("annotate_app")
 
 
@@ -103,7 +104,8 @@ def create_app(study: StudyFolder, address: str, *, dashboard: bool = True) -> F
     app.include_router(rating_routes.router(study, access, consent))
     app.include_router(join_routes.router(study, access, consent))
     app.mount("/static", StaticFiles(directory=_HERE / "static"))
-    _mount(app, _rater_page(), "rater", head='<link rel="stylesheet" href="../static/rating.css">')
+    styles = [f'<link rel="stylesheet" href="../static/{name}">' for name in _RATER_STYLES]
+    _mount(app, _rater_page(), "rater", head="".join(styles))
     if dashboard:
         from annotate_app.web import downloads
         from annotate_app.web.dashboard import build, head

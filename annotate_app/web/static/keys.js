@@ -12,6 +12,12 @@ function keyOf(event) {
 // The focus of an unanswered row rests on its first answer, which Space would choose.
 const isSpaceOnRow = (event) => event.key === " " && event.target.matches(".row input");
 
+// There the arrows scroll, so that the keyboard can reach all of it.
+function isInLongText(event) {
+  const text = event.target.closest("#prompt, #references, #stage p");
+  return text && text.scrollHeight > text.clientHeight;
+}
+
 function inDialog(dialog, key, event, page) {
   if (dialog.id === "flagging") {
     const choice = [...dialog.querySelectorAll("button")].find((button) => button.dataset.key === key);
@@ -19,11 +25,13 @@ function inDialog(dialog, key, event, page) {
     return Boolean(choice);
   }
   const closes = key === { instructions: "?", zoom: "z" }[dialog.id];
-  if (closes || (key === "Enter" && !event.target.matches("#zoom-choices button"))) {
+  if (closes || (key === "Enter" && !event.target.matches("#zoom button[type=button]"))) {
     if (!event.repeat) page.closeDialog(dialog);
     return true;
   }
-  return dialog.id === "zoom" && page.viewer.zoomKey(key);
+  // Some layouts have "+" or "-" in the place of a digit.
+  const zoomKey = ["+", "-"].includes(event.key) ? event.key : key;
+  return dialog.id === "zoom" && page.viewer.zoomKey(zoomKey, event.shiftKey);
 }
 
 function handle(event, page) {
@@ -38,7 +46,12 @@ function handle(event, page) {
   }
   if (isSpaceOnRow(event)) return true;
   if (key === "Enter" && event.target.matches("button:not(#submit)")) return false;
+  if (page.item && key === "Escape") {
+    page.rows.focus();
+    return true;
+  }
   if (page.item && (key === "ArrowDown" || key === "ArrowUp")) {
+    if (isInLongText(event)) return false;
     page.rows.move(key === "ArrowDown" ? 1 : -1);
     return true;
   }

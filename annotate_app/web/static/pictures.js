@@ -4,6 +4,7 @@ import { address, pause } from "./api.js";
 
 export class Pictures {
   #elements = new Map();
+  #wakers = new WeakMap(); // for each image that failed, what ends its wait for the next try
   #onChange;
 
   constructor(onChange) {
@@ -28,8 +29,18 @@ export class Pictures {
       image.style.setProperty("--ratio", image.naturalWidth / image.naturalHeight || 1);
       this.#onChange();
       if (image.naturalWidth) return;
-      await pause(failures);
+      await new Promise((wake) => {
+        this.#wakers.set(image, wake);
+        pause(failures).then(wake);
+      });
     }
+  }
+
+  retry(url) {
+    const image = this.get(url);
+    if (image.dataset.state !== "failed") return;
+    image.dataset.state = "loading";
+    this.#wakers.get(image)();
   }
 
   keepOnly(urls) {

@@ -1,58 +1,46 @@
-// The prompt, its references, the image, and the zoom.
+// The prompt, its references and the item's panels, and the ways from them into the zoom.
 
-import { address } from "./api.js";
 import { byId, make, setText } from "./dom.js";
+import { showReferences } from "./references.js";
+import { NO_REFERENCE, Zoom } from "./zoom.js";
 
-const RETRIEVED = "Found by search, may be wrong";
-
-const caption = (reference, index) =>
-  reference.retrieved ? RETRIEVED : reference.title || `Reference ${index + 1}`;
-
-function dragToPan(pane) {
-  pane.addEventListener("pointermove", (event) => {
-    if (event.pointerType === "mouse" && event.buttons === 1) pane.scrollBy(-event.movementX, -event.movementY);
-  });
-  return pane;
+// The zoom starts at full size, at the spot that was clicked, and never smaller than the page's image.
+function startOfZoom(image, click) {
+  const box = image.getBoundingClientRect();
+  const start = { scale: Math.max(1, box.width / image.naturalWidth || 1) };
+  if (click?.target === image) {
+    start.centre = { x: (click.x - box.left) / box.width, y: (click.y - box.top) / box.height };
+  }
+  return start;
 }
 
 export class Viewer {
   #pictures;
   #item = null;
-  #zoomed = 0;
+  #labels = [];
+  #zoom = new Zoom();
 
   constructor(pictures) {
     this.#pictures = pictures;
-    byId("stage").addEventListener("click", () => this.zoom());
-  }
-
-  get #referencePictures() {
-    return this.#item.block.references.filter((reference) => reference.url);
+    byId("stage").addEventListener("click", (click) => this.zoom({ click }));
   }
 
   #showBlock(block) {
     setText(byId("prompt"), block.prompt);
-    const cards = block.references.map((reference, index) => {
-      const title = make("figcaption", { dir: "auto" }, caption(reference, index));
-      const kind = { class: reference.retrieved ? "retrieved" : "" };
-      if (!reference.url) return make("figure", kind, title, make("p", { dir: "auto" }, reference.text));
-      const picture = Object.assign(this.#pictures.get(reference.url), { alt: title.textContent });
-      picture.onclick = () => this.zoom(this.#referencePictures.indexOf(reference));
-      return make("figure", kind, picture, title);
-    });
-    byId("references").replaceChildren(make("h2", {}, "References"), ...cards);
-    byId("references").hidden = !cards.length;
-    byId("references").scrollTop = byId("prompt").scrollTop = 0;
+    showReferences(block.references, this.#pictures, (reference) => this.zoom({ reference }));
+    byId("prompt").scrollTop = 0;
   }
 
   show(item, labels) {
     const previous = this.#item?.block;
     this.#item = item;
+    this.#labels = labels;
     const images = (item?.images ?? []).map((url) => {
       const image = Object.assign(this.#pictures.get(url), { alt: "The image to rate" });
       image.dataset.testid = "image";
       return image;
     });
-    const panels = [...images, ...(item?.passage ? [make("p", { dir: "auto" }, item.passage)] : [])];
+    const panels = [...images, ...(item?.passage ? [make("p", { dir: "auto", tabindex: 0 }, item.passage)] : [])];
     byId("stage").replaceChildren(
       ...panels.map((panel, i) =>
         make("figure", {}, labels[i] && make("figcaption", {}, labels[i]), make("div", {}, panel)),
@@ -75,32 +63,28 @@ export class Viewer {
     return states.find((state) => state !== "ready") ?? "ready";
   }
 
-  zoom(index = 0) {
-    const references = this.#referencePictures;
-    this.#zoomed = (index + references.length) % references.length || 0;
-    const reference = references[this.#zoomed];
-    if (!reference && !this.#item.images.length) return;
-    const panes = this.#item.images.map((url) =>
-      dragToPan(make("div", { class: "full" }, make("img", { src: address(url), alt: "The image at full size", draggable: false }))),
-    );
-    if (reference) panes.push(make("div", { class: "beside" }, make("img", { src: address(reference.url), alt: "Reference" })));
-    byId("zoom-panes").replaceChildren(...panes);
-    const beside = reference && caption(reference, this.#item.block.references.indexOf(reference));
-    setText(byId("zoom-title"), `Full size; drag or scroll to move${beside ? `. Beside it: ${beside}` : ""}`);
-    const choices = references.map((_, i) => {
-      const button = make("button", { type: "button", "aria-pressed": i === this.#zoomed }, `Reference ${i + 1}`);
-      button.onclick = () => this.zoom(i);
-      return button;
-    });
-    byId("zoom-choices").replaceChildren(...(choices.length > 1 ? choices : []));
-    if (!byId("zoom").open) byId("zoom").showModal();
+  // The first picture, or the first text where there is nothing else to show.
+  #usualReference() {
+    const { references } = this.#item.block;
+    const index = references.findIndex((reference) => reference.url);
+    if (index >= 0) return index;
+    return references.length && !byId("stage").children.length ? 0 : NO_REFERENCE;
   }
 
-  zoomKey(key) {
-    const sideways = { ArrowLeft: -1, ArrowRight: 1 }[key];
-    const down = { ArrowUp: -120, ArrowDown: 120 }[key];
-    if (sideways) this.zoom(this.#zoomed + sideways);
-    if (down) byId("zoom-panes").querySelectorAll(".full").forEach((pane) => pane.scrollBy(0, down));
-    return Boolean(sideways || down);
+  // Opens the zoom, on the `reference` with that index or on the panel that got the `click`.
+  zoom({ reference, click } = {}) {
+    const panels = [...byId("stage").children];
+    const chosen = reference ?? this.#usualReference();
+    if (chosen === NO_REFERENCE && !panels.length) return;
+    const clicked = Math.max(0, panels.findIndex((panel) => panel.contains(click?.target ?? null)));
+    this.#zoom.open(this.#item, this.#labels, {
+      starts: this.#item.images.map((url) => startOfZoom(this.#pictures.get(url), click)),
+      reference: chosen,
+      focus: reference === undefined ? clicked : -1,
+    });
+  }
+
+  zoomKey(key, backwards) {
+    return this.#zoom.press(key, backwards);
   }
 }

@@ -1,0 +1,156 @@
+// The panes of the zoom: a picture that can be enlarged and moved, or a text.
+
+import { address } from "./api.js";
+import { make, setText } from "./dom.js";
+import { listenToGestures } from "./gestures.js";
+
+const MAX_SCALE = 8;
+const ZOOM_STEP = 1.5;
+const PAN_PX = 120;
+const ARROWS = { ArrowLeft: [PAN_PX, 0], ArrowRight: [-PAN_PX, 0], ArrowUp: [0, PAN_PX], ArrowDown: [0, -PAN_PX] };
+
+const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
+
+// The buttons have keys of their own, so Tab skips them and goes from pane to pane.
+function tool(text, label, action) {
+  const button = make("button", { type: "button", tabindex: -1, "aria-label": label, title: label }, text);
+  button.onclick = action;
+  return button;
+}
+
+function frame(title, tools, view) {
+  const caption = make("figcaption", {}, make("span", { dir: "auto" }, title), ...tools);
+  const element = make("figure", { class: "pane" }, caption, view);
+  element.onclick = () => view.focus();
+  return element;
+}
+
+export class TextPane {
+  constructor(title, text) {
+    this.view = make("p", { class: "text", dir: "auto", tabindex: 0 }, text);
+    this.element = frame(title, [], this.view);
+  }
+
+  press() {
+    return false; // the browser scrolls it
+  }
+}
+
+export class PicturePane {
+  #image;
+  #percent = make("output");
+  #scale = 0; // screen pixels for each pixel of the picture; 0 fits the pane
+  #centre = { x: 0.5, y: 0.5 }; // the point in the middle of the pane, in shares of the picture
+
+  // `start` may give the first `scale` and `centre`. Without it the picture is fitted.
+  constructor(title, url, alt, start = {}) {
+    this.#scale = start.scale ?? this.#scale;
+    this.#centre = start.centre ?? this.#centre;
+    this.#image = make("img", { alt, draggable: false });
+    const retry = make("button", { type: "button" }, "Try again");
+    const failure = make("div", { class: "failure" }, "This picture did not load.", retry);
+    this.view = make("div", { class: "view", tabindex: 0, role: "group", "aria-label": title }, this.#image, failure);
+    const tools = [
+      this.#percent,
+      tool("−", "Zoom out", () => this.press("-")),
+      tool("+", "Zoom in", () => this.press("+")),
+      tool("Fit", "Fit", () => this.press("0")),
+      tool("1:1", "Full size", () => this.press("1")),
+    ];
+    this.element = frame(title, tools, this.view);
+
+    const load = () => {
+      this.#image.dataset.state = "loading";
+      this.#image.src = address(url);
+    };
+    this.#image.onerror = () => (this.#image.dataset.state = "failed");
+    this.#image.onload = () => {
+      this.#image.dataset.state = "ready";
+      this.#draw();
+    };
+    retry.onclick = load;
+    load();
+
+    listenToGestures(this.view, {
+      pan: (dx, dy) => this.#pan(dx, dy),
+      zoom: (factor, point) => this.#zoomTo(this.#shownScale * factor, point),
+    });
+    this.view.ondblclick = (event) => {
+      const isFitted = this.#shownScale <= this.#fitScale;
+      this.#zoomTo(isFitted ? Math.max(1, 2 * this.#fitScale) : 0, event);
+    };
+    new ResizeObserver(() => this.#draw()).observe(this.view);
+  }
+
+  get #canDraw() {
+    return this.#image.dataset.state === "ready" && this.view.clientWidth > 0 && this.view.clientHeight > 0;
+  }
+
+  get #fitScale() {
+    const { naturalWidth, naturalHeight } = this.#image;
+    return Math.min(this.view.clientWidth / naturalWidth, this.view.clientHeight / naturalHeight);
+  }
+
+  // A picture smaller than its pane can still go down to its own size.
+  #allowed(scale) {
+    if (!scale) return this.#fitScale;
+    return clamp(scale, Math.min(1, this.#fitScale), Math.max(MAX_SCALE, 4 * this.#fitScale));
+  }
+
+  get #shownScale() {
+    return this.#allowed(this.#scale);
+  }
+
+  // The picture's size on the screen.
+  get #size() {
+    const scale = this.#shownScale;
+    return { width: this.#image.naturalWidth * scale, height: this.#image.naturalHeight * scale };
+  }
+
+  // Keeps the `point` of the screen over the same spot of the picture. A scale of 0 fits the pane.
+  #zoomTo(scale, point) {
+    if (!this.#canDraw) return;
+    const box = this.view.getBoundingClientRect();
+    const dx = point ? point.x - (box.left + box.width / 2) : 0;
+    const dy = point ? point.y - (box.top + box.height / 2) : 0;
+    const { width, height } = this.#size;
+    this.#centre = { x: this.#centre.x + dx / width, y: this.#centre.y + dy / height };
+    this.#scale = scale;
+    this.#pan(dx, dy);
+  }
+
+  #pan(dx, dy) {
+    if (!this.#canDraw) return;
+    const { width, height } = this.#size;
+    this.#centre = { x: this.#centre.x - dx / width, y: this.#centre.y - dy / height };
+    this.#draw();
+  }
+
+  #draw() {
+    if (!this.#canDraw) return;
+    const { width, height } = this.#size;
+    const { clientWidth, clientHeight } = this.view;
+    // The picture's edges stop at the pane's, and a side that fits stays in the middle.
+    const marginX = Math.min(0.5, clientWidth / 2 / width);
+    const marginY = Math.min(0.5, clientHeight / 2 / height);
+    this.#centre = { x: clamp(this.#centre.x, marginX, 1 - marginX), y: clamp(this.#centre.y, marginY, 1 - marginY) };
+    Object.assign(this.#image.style, {
+      width: `${width}px`,
+      height: `${height}px`,
+      left: `${Math.round(clientWidth / 2 - this.#centre.x * width)}px`,
+      top: `${Math.round(clientHeight / 2 - this.#centre.y * height)}px`,
+    });
+    setText(this.#percent, `${Math.round(100 * this.#shownScale)}%`);
+  }
+
+  // Says whether the key is one of the pane's.
+  press(key) {
+    if (key in ARROWS) this.#pan(...ARROWS[key]);
+    else if (key === "+" || key === "=") this.#zoomTo(this.#shownScale * ZOOM_STEP);
+    else if (key === "-") this.#zoomTo(this.#shownScale / ZOOM_STEP);
+    else if (key === "0") this.#zoomTo(0);
+    else if (key === "1") this.#zoomTo(1);
+    else return false;
+    return true;
+  }
+}
