@@ -23,7 +23,7 @@ from annotate_app.web.health import Health
 from annotate_app.web.middleware import Gate
 
 _HERE = Path(__file__).parent
-_RATER_STYLES = ("rating.css", "zoom.css")  # a later one overrides
+_RATER_STYLES = ("rating.css", "zoom.css", "phone.css")  # a later one overrides
 _log = logging.getLogger("annotate_app")
 
 

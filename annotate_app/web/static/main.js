@@ -29,6 +29,7 @@ class Page {
   #draft = null;
   #lastActive = 0;
   #showingFeedback = false;
+  #warning = null; // why the last submit was held back, shown until the next edit or screen
   #background = null;
 
   constructor(session) {
@@ -99,6 +100,7 @@ class Page {
     for (const id of ["zoom", "flagging"]) byId(id).close();
     const task = this.tasks[item?.block.task];
     this.#showingFeedback = false;
+    this.#warning = null;
     this.viewer.show(item, task?.labels);
     this.rows.show(item?.block, task?.scales, this.#draft);
     if (!item) return;
@@ -115,7 +117,12 @@ class Page {
     this.#open(this.item);
   }
 
-  refresh(hint) {
+  #warn(warning) {
+    this.#warning = warning;
+    this.refresh();
+  }
+
+  refresh(hint = this.#warning) {
     const { work, outbox } = this;
     // A full outbox holds back the next item, but never takes away the one on screen.
     const held = outbox.isFull && work.current !== this.item;
@@ -169,6 +176,7 @@ class Page {
     const now = performance.now();
     const seconds = this.#draft.seconds + Math.min((now - this.#lastActive) / 1000, IDLE_SECONDS);
     this.#lastActive = now;
+    this.#warning = null;
     this.#draft = { ...this.#draft, ...change, seconds: Math.round(seconds * 1000) / 1000 };
     if (!change) return;
     this.drafts.keep(this.item, this.#draft);
@@ -182,10 +190,11 @@ class Page {
       const missing = this.rows.pointOutMissing();
       if (missing) return this.refresh(`${missing} row${missing > 1 ? "s need" : " needs"} an answer.`);
       if (this.viewer.state !== "ready") return this.refresh("The image has not loaded yet.");
+      if (!item.rating && this.viewer.tabs.showUnseen()) return this.#warn("Look at this one too, then submit.");
     }
     if (this.#isRatedElsewhere) {
       this.#edit({ replaces: idOfRating(item) });
-      return this.refresh(`Submit again to replace what was saved elsewhere. ${describeChange(item.rating, this.#draft)}`);
+      return this.#warn(`Submit again to replace what was saved elsewhere. ${describeChange(item.rating, this.#draft)}`);
     }
     this.#edit();
     const wasRated = Boolean(item.rating);

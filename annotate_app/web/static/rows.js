@@ -1,6 +1,7 @@
 // The rows of the current item: real radio groups, which one key each can answer, and notes.
 
 import { make } from "./dom.js";
+import { isPhone } from "./phone.js";
 
 function buildRow(row, options) {
   const name = `row-${row.id}`;
@@ -42,6 +43,16 @@ function buildNote(note, maxLength, onNote) {
   return { ...note, element, field, open };
 }
 
+// On a phone a group's heading can stay at the top of the pane, where it must not cover the row.
+function reveal(row) {
+  if (isPhone()) {
+    const heading = row.parentElement.firstElementChild;
+    const covers = getComputedStyle(heading).position === "sticky";
+    row.style.scrollMarginTop = covers ? `${heading.offsetHeight}px` : "";
+  }
+  row.scrollIntoView({ block: "nearest" });
+}
+
 export class Rows {
   #pane;
   #submit;
@@ -66,7 +77,7 @@ export class Rows {
       if (option >= 0) this.#answer(index, option);
       // Left and right arrows click too, with no pointer, and stay on their row.
       if (event.detail === 0 && event.target.matches(":focus-visible")) return;
-      if (option >= 0) this.#moveOn(index, false);
+      if (option >= 0) this.#moveOn(index, isPhone());
       else if (!event.target.closest("label")) this.focus(index);
     });
   }
@@ -120,7 +131,7 @@ export class Rows {
       row.element.append(make("p", { class: `feedback ${same ? "same" : ""}`, dir: "auto" }, words));
     }
     const first = told.find((row) => answers[row.id] !== feedback[row.id].value) ?? told[0];
-    first?.element.scrollIntoView({ block: "nearest" });
+    if (first) reveal(first.element);
   }
 
   // Outlines each of the `saved` answers that is no longer the chosen one.
@@ -156,13 +167,14 @@ export class Rows {
     this.focus(index === this.#rows.length - 1 && skipped >= 0 ? skipped : index + 1, scroll);
   }
 
-  // Rows do not scroll under a pointer, which would make the next click miss.
+  // Rows do not scroll under a pointer, which would make the next click miss. On a phone they do,
+  // since the next row is out of sight.
   focus(index = this.#at, scroll = true) {
     this.#mark(Math.max(0, Math.min(index, this.#rows.length)));
     const row = this.#rows[this.#at];
     const target = row ? (row.inputs.find((one) => one.checked) ?? row.inputs[0]) : this.#submit;
     target.focus({ preventScroll: true });
-    if (row && scroll) row.element.scrollIntoView({ block: "nearest" });
+    if (row && scroll) reveal(row.element);
   }
 
   move(step) {

@@ -1,6 +1,7 @@
 // The prompt, its references and the item's panels, and the ways from them into the zoom.
 
 import { byId, make, setText } from "./dom.js";
+import { isPhone, PanelTabs } from "./phone.js";
 import { showReferences } from "./references.js";
 import { NO_REFERENCE, Zoom } from "./zoom.js";
 
@@ -19,15 +20,18 @@ export class Viewer {
   #item = null;
   #labels = [];
   #zoom = new Zoom();
+  tabs = new PanelTabs();
 
   constructor(pictures) {
     this.#pictures = pictures;
     byId("stage").addEventListener("click", (click) => this.zoom({ click }));
+    byId("prompt").onclick = () => byId("prompt").classList.toggle("whole");
   }
 
   #showBlock(block) {
     setText(byId("prompt"), block.prompt);
     showReferences(block.references, this.#pictures, (reference) => this.zoom({ reference }));
+    byId("prompt").classList.remove("whole");
     byId("prompt").scrollTop = 0;
   }
 
@@ -48,6 +52,7 @@ export class Viewer {
     );
     if (!item) return;
     byId("rating").dataset.panels = panels.length;
+    this.tabs.show(panels.length, labels);
     setText(byId("round"), item.block.round);
     const { block, position } = item;
     if (block !== previous) this.#showBlock(block);
@@ -66,6 +71,7 @@ export class Viewer {
   // The first picture, or the first text where there is nothing else to show.
   #usualReference() {
     const { references } = this.#item.block;
+    if (isPhone() && byId("stage").children.length > 1) return NO_REFERENCE; // no room for three
     const index = references.findIndex((reference) => reference.url);
     if (index >= 0) return index;
     return references.length && !byId("stage").children.length ? 0 : NO_REFERENCE;
@@ -77,6 +83,7 @@ export class Viewer {
     const chosen = reference ?? this.#usualReference();
     if (chosen === NO_REFERENCE && !panels.length) return;
     const clicked = Math.max(0, panels.findIndex((panel) => panel.contains(click?.target ?? null)));
+    this.tabs.markAllSeen();
     this.#zoom.open(this.#item, this.#labels, {
       starts: this.#item.images.map((url) => startOfZoom(this.#pictures.get(url), click)),
       reference: chosen,
