@@ -96,7 +96,7 @@ def test_an_image_that_does_not_load_cannot_be_scored_and_can_be_flagged(site):
     page.page.route("**/api/items/**", lambda route: route.abort())
     page.page.goto(site.link("ann"))
     page.page.get_by_role("button", name="Start").click()
-    page.says("did not load")
+    page.says("The image did not load")
     page.press(*"2" * page.rows.count(), "Enter")
     assert judgments(site.study) == 0
     page.press("f", "1", "Enter")

@@ -72,6 +72,7 @@ export class Elsewhere {
     if (!item) return;
     work.rate(item, stored);
     drafts.keep(item, drafts.stored(item) ?? draft);
+    if (!item.isChanged) outbox.settle(itemId);
     if (item === this.#page.item) this.#page.reopen();
   }
 }

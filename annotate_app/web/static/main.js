@@ -179,7 +179,9 @@ class Page {
     this.#warning = null;
     this.#draft = { ...this.#draft, ...change, seconds: Math.round(seconds * 1000) / 1000 };
     if (!change) return;
+    const wasChanged = this.item.isChanged;
     this.drafts.keep(this.item, this.#draft);
+    if (wasChanged && !this.item.isChanged) this.outbox.settle(this.item.id); // set back by hand
     this.refresh();
   }
 
@@ -203,7 +205,7 @@ class Page {
       work.rate(item, { ...this.#draft, id });
       this.#draft.replaces = id; // a practice screen stays open
     }
-    if (wasRated) this.outbox.settle(item.id);
+    if (item.isChanged) this.outbox.settle(item.id);
     this.drafts.discard(item);
     if (item.feedback && !wasRated && !this.#draft.flag) {
       this.#showingFeedback = true;

@@ -31,8 +31,8 @@ export function showStanding(work, outbox) {
   const waiting = outbox.waiting.length;
   const { changed } = work;
   const allRefused = outbox.refused;
-  // A conflict counts as a change for as long as the page can show its screen.
-  const conflicts = allRefused.filter((judgment) => judgment.stored && work.find(judgment.item));
+  // A conflict counts as a change for as long as the page offers it on its screen.
+  const conflicts = allRefused.filter((judgment) => judgment.stored && work.find(judgment.item)?.isChanged);
   const refused = allRefused.filter((judgment) => !conflicts.includes(judgment));
   const [state, words] = standing(work, outbox, { waiting, refused, changed });
   showChangeLeftBehind(changed.find((item) => item !== work.current), conflicts);
