@@ -63,7 +63,9 @@ def test_two_tabs_of_one_rater_lose_and_double_nothing(study, serve):
     context = first.page.context
     context.route("**/api/judgments", lambda route: route.abort())
     first.rate("1")
-    second.rate("3")  # the same image: the later word counts
+    second.says("Image 2 of 2")
+    second.press("b")
+    second.rate("3")  # corrects a rating that still waits in the outbox
     second.rate("2")
     first.says("Offline: 3 ratings waiting")
     second.page.close()
