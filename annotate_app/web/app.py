@@ -1,5 +1,6 @@
 """The FastAPI app, put together from its routes, its pages and its error handlers."""
 
+import hashlib
 import logging
 from pathlib import Path
 
@@ -27,12 +28,21 @@ _RATER_STYLES = ("rating.css", "zoom.css", "phone.css")  # a later one overrides
 _log = logging.getLogger("annotate_app")
 
 
-def _rater_page() -> gr.Blocks:
+def _static_path() -> str:
+    """Return a name for the folder of scripts and styles that changes with their content.
+
+    After an upgrade, a browser would otherwise mix the scripts in its cache with new ones.
+    """
+    content = b"".join(path.read_bytes() for path in sorted((_HERE / "static").glob("*.*")))
+    return f"static-{hashlib.sha256(content).hexdigest()[:12]}"
+
+
+def _rater_page(static: str) -> gr.Blocks:
     """Build the rating page as one Gradio component.
 
     It has no Gradio events: the page talks to the rating API itself.
     """
-    script = "import(new URL('../static/main.js', location.href)).then((page) => page.start());"
+    script = f"import(new URL('../{static}/main.js', location.href)).then((page) => page.start());"
     with gr.Blocks(title="Rating", analytics_enabled=False) as page:
         markup = (_HERE / "templates" / "rating.html").read_text(encoding="utf-8")
         gr.HTML(markup, js_on_load=script, apply_default_css=False)
@@ -103,9 +113,11 @@ def create_app(study: StudyFolder, address: str, *, dashboard: bool = True) -> F
     consent = Consent(study)
     app.include_router(rating_routes.router(study, access, consent))
     app.include_router(join_routes.router(study, access, consent))
-    app.mount("/static", StaticFiles(directory=_HERE / "static"))
-    styles = [f'<link rel="stylesheet" href="../static/{name}">' for name in _RATER_STYLES]
-    _mount(app, _rater_page(), "rater", head="".join(styles))
+    static = _static_path()
+    for path in ("static", static):
+        app.mount(f"/{path}", StaticFiles(directory=_HERE / "static"))
+    styles = [f'<link rel="stylesheet" href="../{static}/{name}">' for name in _RATER_STYLES]
+    _mount(app, _rater_page(static), "rater", head="".join(styles))
     if dashboard:
         from annotate_app.web import downloads
         from annotate_app.web.dashboard import build, head

@@ -1,13 +1,16 @@
 """The page against real server processes, and behind a real proxy."""
 
 import re
+import shutil
 import subprocess
 from unittest.mock import Mock
+from urllib.parse import urlsplit
 
 import pytest
 from gradio import networking
 
 from annotate_app.study.folder import StudyFolder
+from annotate_app.web import app as web_app
 from annotate_app.web import server as serving
 from tests.browser.driver import RatingPage, expect
 from tests.browser.test_dashboard import open_tab
@@ -51,6 +54,26 @@ def test_a_rater_goes_on_while_the_server_is_down_and_the_outbox_drains_by_itsel
     assert page.page.evaluate(LONGEST_PAUSE) <= 5000
     with StudyFolder(folder) as study:
         assert judgments(study) == 5
+
+
+def test_after_an_upgrade_the_page_asks_for_no_script_by_its_old_address(
+    study, serve, tmp_path, monkeypatch
+):
+    def loaded():
+        page = serve(study).rater("ann").page
+        addresses = page.evaluate("performance.getEntriesByType('resource').map((one) => one.name)")
+        paths = {urlsplit(address).path for address in addresses}
+        return {path for path in paths if re.fullmatch(r"/static[^/]*/\w+\.(js|css)", path)}
+
+    cli("plan", study.folder)
+    before = loaded()
+    for name in ("static", "templates"):
+        shutil.copytree(web_app._HERE / name, tmp_path / "newer" / name)
+    with (tmp_path / "newer/static/rows.js").open("a", encoding="utf-8") as script:
+        script.write("// changed\n")
+    monkeypatch.setattr(web_app, "_HERE", tmp_path / "newer")
+    after = loaded()
+    assert len(before) == len(after) > 10 and not before & after
 
 
 def test_two_tabs_of_one_rater_lose_and_double_nothing(study, serve):
