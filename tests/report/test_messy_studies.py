@@ -33,4 +33,7 @@ def test_troubled_studies_rarely_show_a_false_gain(tmp_path):
 def test_a_few_random_losses_rarely_cost_the_verdict(tmp_path):
     results = [messy_studies.audit(messy_studies.few_losses, tmp_path, seed) for seed in range(30)]
     assert sum(result.contrast.verdict is None for result in results) <= 2
-    assert sum(result.says_gain for result in results) >= 10
+    assert sum(not result.covers for result in results) <= 4
+    # A biased judge's verdict is "inflated" even where the gain is real, so the interval is read.
+    large = [result.contrast.human_gain for result in results if result.troubles.gain > 6]
+    assert sum(gain.low > 0 for gain in large) >= 0.7 * len(large) > 0
