@@ -24,8 +24,9 @@ from benchmarks.common import COMMAND, app, cost
 from benchmarks.corpus import write_corpus, write_source
 
 PROMPTS, SYSTEMS, RATERS, FINISHED = 20_000, 14, 4, 17_858
+USUAL_PROMPTS, USUAL_FINISHED = 400, 358  # which makes 20,000 judgments
 HISTORY = [
-    f"UPDATE places SET rater_id = id % 50 + 1, block_id = id, free_at = NULL WHERE slot_id <= {FINISHED}",
+    "UPDATE places SET rater_id = id % 50 + 1, block_id = id, free_at = NULL WHERE slot_id <= :finished",
     """INSERT INTO blocks (id, token, task, purpose, slot_id, rater_id, prompt_id, reference_ids,
         criterion_ids, created_at, completed_at)
     SELECT p.id, hex(randomblob(12)), 'score', 'plan', s.id, p.rater_id, s.prompt_id, '[]', '[]',
@@ -68,28 +69,30 @@ def one_block(study: StudyFolder, rater: int, times: dict[str, list[float]]) -> 
         times["submit"].append(time.perf_counter() - start)
 
 
-def claims(root: Path) -> None:
-    app("demo", root / "demo", "--no-serve")
-    app(
-        "plan",
-        corpus := write_corpus(root, PROMPTS, SYSTEMS),
-        "--prompts",
-        PROMPTS,
-        "--raters",
-        RATERS,
-    )
-    with StudyFolder(root / "demo") as demo, StudyFolder(corpus) as large:
-        tokens = invites.invite(large, [f"simulated-{n}" for n in range(50)], simulated=True)
-        with large.db.write() as session:
+def rated_corpus(root: Path, prompts: int, finished: int) -> tuple[Path, str]:
+    """Write a corpus with `finished` prompts rated, and return its folder and a rater's token."""
+    root.mkdir()
+    corpus = write_corpus(root, prompts, SYSTEMS)
+    app("plan", corpus, "--prompts", prompts, "--raters", RATERS)
+    with StudyFolder(corpus) as study:
+        tokens = invites.invite(study, [f"simulated-{n}" for n in range(50)], simulated=True)
+        with study.db.write() as session:
             session.execute(text("PRAGMA defer_foreign_keys = ON"))
             session.execute(text("PRAGMA cache_size = -500000"))
             for statement in HISTORY:
-                session.execute(text(statement))
+                session.execute(text(statement), {"finished": finished})
             print(f"{session.scalar(text('SELECT count(*) FROM judgments')):,} judgments")
-        large.close()
+    return corpus, tokens["simulated-0"]
+
+
+def claims(root: Path) -> None:
+    app("demo", root / "demo", "--no-serve")
+    usual, _ = rated_corpus(root / "usual", USUAL_PROMPTS, USUAL_FINISHED)
+    corpus, token = rated_corpus(root / "large", PROMPTS, FINISHED)
+    with StudyFolder(root / "demo") as demo, StudyFolder(corpus) as large:
         raters = {
             demo: invites.identify(demo, invites.invite(demo, ["you"])["you"]).rater_id,
-            large: invites.identify(large, tokens["simulated-0"]).rater_id,
+            large: invites.identify(large, token).rater_id,
         }
         times = {study: {"claim": [], "submit": []} for study in raters}
         for _ in range(30):
@@ -100,18 +103,19 @@ def claims(root: Path) -> None:
         print(
             f"{step}: {small:.1f} ms on the demo, {big:.1f} ms on the corpus, ratio {big / small:.2f}"
         )
-    start_ups(root / "demo", corpus)
+    start_ups(root / "demo", usual, corpus)
 
 
-def start_ups(demo: Path, corpus: Path) -> None:
+def start_ups(demo: Path, usual: Path, corpus: Path) -> None:
     """Whole commands, in turns, beside a program that only imports what opening a study takes."""
     commands = {
         "imports alone": [sys.executable, "-c", "import sqlalchemy.orm, pydantic.main"],
         "--help": [COMMAND, "--help"],
         "status, demo": [COMMAND, "status", demo],
+        "status, 20,000 judgments": [COMMAND, "status", usual],
         "status, corpus": [COMMAND, "status", corpus],
     }
-    rounds = [[cost(*command)[0] for command in commands.values()] for _ in range(21)]
+    rounds = [[cost(*command)[0] for command in commands.values()] for _ in range(7)]
     times = dict(zip(commands, zip(*rounds, strict=True), strict=True))
     for label, own in times.items():
         ratio = median(own) / median(times["imports alone"])
