@@ -1,7 +1,10 @@
 import re
 import shutil
+import threading
 
+from annotate_app.study.decisions import checklist_edits
 from annotate_app.study.folder import StudyFolder
+from annotate_app.web.dashboard import checklists
 from tests.browser.driver import RatingPage, expect
 from tests.support.helpers import Rater, cli, findings, make_study, read_csv
 
@@ -76,3 +79,22 @@ def test_the_report_is_one_file_that_fits_the_screen(demo, new_page):
     assert page.evaluate("document.documentElement.scrollWidth") == 1440
     titles = page.locator("h2").all_inner_texts()
     assert titles[:2] == ["The answer", "Gains"] and titles[-1] == "Methods"
+
+
+def test_a_button_does_not_act_on_an_item_whose_card_is_not_shown_yet(study, serve, monkeypatch):
+    page = serve(study).owner()
+    items = open_tab(page, "Checklists")
+    expect(items.get_by_label("Wording")).not_to_have_value("")
+    items.get_by_label("Wording").fill("New words for the first item")
+    may_go_on = threading.Event()
+    card = checklists._card
+    monkeypatch.setattr(checklists, "_card", lambda *given: may_go_on.wait(60) and card(*given))
+    try:
+        items.get_by_label("Item", exact=True).click()
+        page.get_by_role("option").nth(1).click()
+        items.get_by_role("button", name="Rewrite").click()
+        expect(page.get_by_text("Wait until the card shows")).to_be_visible()
+    finally:
+        may_go_on.set()
+    with study.db.read() as session:
+        assert checklist_edits.decisions(session) == {}

@@ -164,6 +164,8 @@ def test_the_owner_decides_on_items_raters_and_disputes(study, serve):
     items = open_tab(page, "Checklists")
     expect(items.get_by_label("Wording")).to_have_value("count > 3")
     items.get_by_label("Wording").fill("Over three")
+    items.get_by_role("button", name="Keep").click()
+    expect(page.get_by_text("The wording was edited")).to_be_visible()
     items.get_by_role("button", name="Rewrite").click()
     expect(items.get_by_label("Wording")).to_have_value("count < 3")
     items.get_by_role("button", name="Drop").click()

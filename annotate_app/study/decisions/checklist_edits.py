@@ -43,6 +43,10 @@ def decide(study: StudyFolder, prompt: str, key: str, decision: str, text: str =
             raise AnnotateError(f"Prompt {prompt!r} has no item {key!r}. {suggest(key, newest)}")
         if decision == "rewrite" and text in ("", old.text):
             raise AnnotateError("A rewrite needs new words.")
+        if decision == "keep" and text not in ("", " ".join(old.text.split())):
+            raise AnnotateError(
+                "The wording was edited. Choose Rewrite to save it, or undo the edit to keep the item."
+            )
         if decision == "drop":
             old.status = "dropped"
             after = ""

@@ -4,7 +4,7 @@ from functools import partial
 
 import gradio as gr
 
-from annotate_app.api.live_findings import LiveFindings
+from annotate_app.api.live_findings import LiveFindings, Snapshot
 from annotate_app.errors import AnnotateError
 from annotate_app.evidence import Evidence
 from annotate_app.exports.document import Card, Text
@@ -45,12 +45,25 @@ def _chosen_item(choice: str | None) -> tuple[str, str]:
     return prompt, key
 
 
+def _card(snapshot: Snapshot, choice: str | None) -> tuple[str, str, str]:
+    """Return a card about the chosen item, its wording, and the choice that these two show."""
+    if not choice:
+        return "", "", ""
+    evidence = snapshot.evidence
+    prompt, key = _chosen_item(choice)
+    text = _newest_wordings(evidence)[prompt, key]
+    against = _objections(snapshot.findings).get((prompt, key)) or "nothing"
+    description = f"Prompt: {evidence.prompts.get(prompt, prompt)}. Against it: {against}."
+    outcome = _OUTCOMES[evidence.decisions.get((prompt, key))]
+    return render([Card(text, outcome, "neutral", description)]), text, choice
+
+
 def tab(study: StudyFolder, live: LiveFindings) -> None:
     """Add the Checklists tab to the page that is being built."""
 
     @explained
-    def overview() -> tuple[str, gr.Dropdown]:
-        """Return the report's section on checklists, and the list of items to choose from.
+    def overview() -> tuple[str, gr.Dropdown, str, str, str]:
+        """Return the report's section on checklists, the list of items, and the first one's card.
 
         Items in doubt that await a decision come first, the worst at the top.
         """
@@ -67,26 +80,19 @@ def tab(study: StudyFolder, live: LiveFindings) -> None:
         blocks = reviews.checklist(snapshot.findings)
         if not blocks:
             blocks = [Text("No checklist item is in doubt yet.")]
-        return render(blocks), gr.Dropdown(choices=choices, value=first_choice)
+        item_list = gr.Dropdown(choices=choices, value=first_choice)
+        return render(blocks), item_list, *_card(snapshot, first_choice)
 
     @explained
-    def describe(choice: str | None) -> tuple[str, str]:
-        """Return a card about the chosen item, and the item's wording."""
-        if not choice:
-            return "", ""
-        snapshot = live.get()
-        evidence = snapshot.evidence
-        prompt, key = _chosen_item(choice)
-        text = _newest_wordings(evidence)[prompt, key]
-        against = _objections(snapshot.findings).get((prompt, key)) or "nothing"
-        description = f"Prompt: {evidence.prompts.get(prompt, prompt)}. Against it: {against}."
-        outcome = _OUTCOMES[evidence.decisions.get((prompt, key))]
-        return render([Card(text, outcome, "neutral", description)]), text
+    def describe(choice: str | None) -> tuple[str, str, str]:
+        return _card(live.get(), choice)
 
     @explained
-    def decide(decision: str, choice: str | None, text: str) -> None:
-        """Store the owner's decision on the chosen item."""
+    def decide(decision: str, choice: str | None, text: str, on_card: str) -> None:
+        """Store the owner's decision on the item that the card shows."""
         prompt, key = _chosen_item(choice)
+        if choice != on_card:
+            raise AnnotateError("Nothing was changed. Wait until the card shows the chosen item.")
         checklist_edits.decide(study, prompt, key, decision, text)
 
     with gr.Tab("Checklists") as this_tab:
@@ -95,15 +101,17 @@ def tab(study: StudyFolder, live: LiveFindings) -> None:
         wording = gr.Textbox(
             label="Wording", info="A rewrite makes a new version. Ratings stay with the old one."
         )
+        # Unlike a gr.State, this is kept in the browser, so it changes together with the card.
+        on_card = gr.Textbox(visible="hidden")
         with gr.Row():
             buttons = {
                 decision: gr.Button(decision.capitalize()) for decision in checklist_edits.DECISIONS
             }
         view = panel()
-    item.input(describe, item, [card, wording])
+    item.input(describe, item, [card, wording, on_card])
     decided = [
-        button.click(partial(decide, decision), [item, wording]).success
+        button.click(partial(decide, decision), [item, wording, on_card]).success
         for decision, button in buttons.items()
     ]
     for trigger in (this_tab.select, *decided):
-        trigger(overview, outputs=[view, item]).success(describe, item, [card, wording])
+        trigger(overview, outputs=[view, item, card, wording, on_card])
