@@ -10,6 +10,8 @@ from pydantic import Field, field_validator
 from annotate_app.errors import AnnotateError, suggest
 from annotate_app.yamlfile import StrictModel
 
+_AGAINST_THE_FIRST = "each system against"
+
 
 class SystemSettings(StrictModel):
     """What the study's owner says about a system: its generator, phase, search and training."""
@@ -94,7 +96,12 @@ def choose_contrasts(
         return steps, "consecutive phases of one generator and search mode"
     if len(known) < 2:
         return [], "none, since a contrast takes two systems"
-    return [Pair(known[0], name) for name in known[1:]], f"each system against {known[0]}"
+    return [Pair(known[0], name) for name in known[1:]], f"{_AGAINST_THE_FIRST} {known[0]}"
+
+
+def is_guess(rule: str) -> bool:
+    """Say whether a rule of `choose_contrasts` knew nothing of which system came earlier."""
+    return rule.startswith(_AGAINST_THE_FIRST)
 
 
 def choose_boundaries(

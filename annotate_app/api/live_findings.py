@@ -1,12 +1,14 @@
 """A running study's findings, as the dashboard may show them."""
 
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from annotate_app.api.report import record_looks
 from annotate_app.evidence import Evidence, Look
 from annotate_app.report.findings import find
-from annotate_app.report.models import Findings
+from annotate_app.report.findings.disagreements import disagreements
+from annotate_app.report.findings.scores import Scores
+from annotate_app.report.models import Disagreement, Findings
 from annotate_app.stats.looks import MIN_PROMPTS
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.plans import looks
@@ -22,6 +24,13 @@ class Snapshot:
 
     findings: Findings
     evidence: Evidence
+    _by_system: dict[str, list[Disagreement]] = field(default_factory=dict, init=False)
+
+    def disagreements_of(self, system: str) -> list[Disagreement]:
+        """Return the widest gaps among one system's images, which are found when first asked for."""
+        if system not in self._by_system:
+            self._by_system[system] = disagreements(Scores(self.evidence), DISAGREEMENTS, system)
+        return self._by_system[system]
 
 
 def is_early(look: Look) -> bool:

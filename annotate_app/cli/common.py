@@ -50,6 +50,17 @@ def _printable(text: str) -> str:
     return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
+def say_if_guessed(contrast_rule: str, remedy: str = "--compare EARLIER LATER") -> None:
+    """Print a note if the contrasts' order was guessed, with the flags that state it."""
+    from annotate_app.contrasts import is_guess
+
+    if is_guess(contrast_rule):
+        say(
+            "Note: Which system is the earlier one is a guess. If it is wrong, each gain has the "
+            f"wrong sign. State it with {remedy}."
+        )
+
+
 def say(text: str = "", *, err: bool = False) -> None:
     """Print a line safely, on standard error if `err` is set."""
     click.echo(_printable(text), err=err)

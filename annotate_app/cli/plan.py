@@ -86,7 +86,7 @@ def plan(folder: Path, extend: bool, replace: bool, close: bool, **options: Any)
     effect = options.pop("effect")
     task = options.pop("task").casefold()
     has_several_actions = [extend, replace, close].count(True) > 1
-    has_other_options = bool(effect) or any(options.values())
+    has_other_options = effect is not None or any(options.values()) or options["seed"] == 0
     if has_several_actions or (close and has_other_options):
         raise AnnotateError("Give one of --extend, --replace and --close; --close stands alone.")
     study = open_study(folder)
@@ -99,6 +99,10 @@ def plan(folder: Path, extend: bool, replace: bool, close: bool, **options: Any)
     planner = extend_plan if extend else partial(make_plan, replace=replace)
     summary, sizing = plan_for_effect(study, request, planner, effect)
     _say_plan(summary, sizing)
+    if not extend:
+        flags = "--compare EARLIER LATER"
+        needs_replace = replace or not request.dry_run
+        common.say_if_guessed(summary.design.rule, f"--replace {flags}" if needs_replace else flags)
     if request.dry_run:
         say("Dry run: nothing was stored.")
     else:

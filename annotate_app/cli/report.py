@@ -23,13 +23,15 @@ _level_option = click.option(
 )
 
 
-def _save_and_summarise(report: "Report", folder: Path) -> None:
+def _save_and_summarise(report: "Report", folder: Path, *, is_planned: bool = False) -> None:
     """Save a report in `folder`, and print its verdicts, its warnings and its page's path."""
     page = report.save(folder)
     findings = report.to_dict()
     say(f"Contrasts ({findings['study']['contrast_rule']}):")
     for line in report.summary():
         say(f"  {line}")
+    if not is_planned:
+        common.say_if_guessed(findings["study"]["contrast_rule"])
     for warning in findings["warnings"]:
         say(f"Note: {warning}")
     say(f"Report: {page}")
@@ -44,10 +46,13 @@ def _save_and_summarise(report: "Report", folder: Path) -> None:
 def report(folder: Path, out: Path, **options: Any) -> None:
     """Write report.html, report.json, tables and figures."""
     from annotate_app.api.report import study_report
+    from annotate_app.study.plan_settings import current_plan
     from annotate_app.study.plans.change import closing_would_be_exploratory
 
     study = open_study(folder)
-    _save_and_summarise(study_report(study, **options), out)
+    with study.db.read() as session:
+        is_planned = current_plan(session) is not None
+    _save_and_summarise(study_report(study, **options), out, is_planned=is_planned)
     if closing_would_be_exploratory(study):
         say(
             "Note: A report has shown ratings ahead of a look, so closing the plan early or "

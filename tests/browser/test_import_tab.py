@@ -6,7 +6,16 @@ from annotate_app.study.folder import StudyFolder
 from tests.browser.driver import expect
 from tests.browser.test_dashboard import NASTY, open_tab
 from tests.study.test_import import stored
-from tests.support.helpers import contents, exported, write
+from tests.support.helpers import SYSTEMS, Rater, cli, contents, exported, write
+
+BASE, TUNED = SYSTEMS
+
+
+def choose_contrast(page, tab, name):
+    tab.get_by_label("Contrasts").click()
+    page.get_by_role("option", name=name).click()
+    page.keyboard.press("Escape")
+    tab.get_by_role("heading", name="Plan the rating").click()
 
 
 def test_the_owner_uploads_checks_confirms_and_plans(empty, bench, serve, tmp_path, monkeypatch):
@@ -17,6 +26,7 @@ def test_the_owner_uploads_checks_confirms_and_plans(empty, bench, serve, tmp_pa
     assert archive.stat().st_size > 256 * 1024  # more than any other request may carry
     with StudyFolder(empty) as study:
         page = serve(study).owner()
+        expect(page.get_by_text("Start in the Import tab")).to_be_visible()
         before, tab = contents(empty), open_tab(page, "Import")
         accept = tab.get_by_role("button", name="Import", exact=True)
         expect(accept).to_be_disabled()
@@ -47,6 +57,43 @@ def test_the_owner_uploads_checks_confirms_and_plans(empty, bench, serve, tmp_pa
         expect(tab).to_contain_text("3 of 3 prompts, 3 raters each")
         assert stored(empty, models.Plan.id) == []
         tab.get_by_role("button", name="Make the plan").click()
+        expect(tab).to_contain_text("Nothing was changed. Nothing says which system is the earlier")
+        choose_contrast(page, tab, f"{TUNED} → {BASE}")
+        tab.get_by_role("button", name="Make the plan").click()
         expect(tab).to_contain_text("The plan is made")
+        expect(tab).to_contain_text(f"Contrast: {TUNED} → {BASE}")
         assert len(stored(empty, models.Place.id)) == 9
         page.screenshot(path=tmp_path / "planned.png", full_page=True)
+
+
+def test_the_owner_extends_replaces_and_closes_the_plan(study, serve, tmp_path):
+    cli("plan", study.folder, "--prompts", 2, "--raters", 3)
+    Rater(study, "ann").work(1)
+    ratings = exported(study.folder)
+    page = serve(study).owner()
+    tab = open_tab(page, "Import")
+    prompts = tab.get_by_label("Prompts to rate")
+
+    expect(prompts).to_have_value("2")
+    prompts.fill("3")
+    tab.get_by_role("button", name="Extend the plan").click()
+    expect(tab).to_contain_text("3 of 4 prompts, 3 raters each")
+    assert len(stored(study.folder, models.Place.id)) == 9
+
+    tab.get_by_label("Replace", exact=True).check()
+    expect(tab.get_by_label("Raters per prompt")).to_have_value("3")
+    choose_contrast(page, tab, f"{TUNED} → {BASE}")
+    page.screenshot(path=tmp_path / "replacing.png", full_page=True)
+    tab.get_by_role("button", name="Replace the plan").click()
+    expect(tab).to_contain_text(f"Contrast: {TUNED} → {BASE}")
+    expect(tab.get_by_label("Extend", exact=True)).to_be_checked()
+
+    tab.get_by_label("Close", exact=True).check()
+    expect(tab.get_by_role("button", name="Close the plan")).to_be_visible()
+    tab.get_by_role("button", name="Show the plan").click()
+    expect(tab).to_contain_text("The plan is not closed yet")
+    assert sorted(stored(study.folder, models.Plan.status)) == [("active",), ("replaced",)]
+    tab.get_by_role("button", name="Close the plan").click()
+    expect(tab).to_contain_text("The plan is closed")
+    assert sorted(stored(study.folder, models.Plan.status)) == [("closed",), ("replaced",)]
+    assert exported(study.folder) == ratings

@@ -176,6 +176,7 @@ def test_the_owner_decides_on_items_raters_and_disputes(study, serve):
     expect(raters).to_contain_text("bob (Rater 2)")
     raters.get_by_label("Rater", exact=True).click()
     page.get_by_role("option", name="bob").click()
+    expect(raters).to_contain_text("Others must then rate 1 finished block again (2 screens)")
     raters.get_by_label("Reason").fill("All zeros")
     raters.get_by_role("button", name="Exclude").click()
     expect(raters).to_contain_text("bob (Rater 2) is excluded: All zeros")

@@ -29,14 +29,21 @@ def _widest_rows(scores: Scores, judge: str, image: int) -> list[models.Disagree
     ]
 
 
-def disagreements(scores: Scores, most: int) -> list[models.Disagreement]:
-    """Return up to `most` images for each judge with a fixed scale, the widest gap first."""
+def disagreements(
+    scores: Scores, most: int, system: str | None = None
+) -> list[models.Disagreement]:
+    """Return up to `most` images for each judge with a fixed scale, the widest gap first.
+
+    If a system is named, only its images are searched.
+    """
     rated = scores.rated
     human = scores.per_image(rated)
     widest = []
     for judge in scores.scaled_judges:
         judged = scores.per_image(scores.by_judge(judge))
         gap = np.nan_to_num(np.abs(judged - human)).round(9)
+        if system is not None:
+            gap[(scores.images["system"] != system).to_numpy()] = 0
         number_shown = min(most, np.count_nonzero(gap))
         for image in np.argsort(-gap, kind="stable")[:number_shown]:
             names = scores.images.loc[image]

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import exists, select, update
+from sqlalchemy import exists, func, select, update
 from sqlalchemy.orm import Session
 
 from annotate_app.db.models import Block, Event, Item, Judgment, Place, Plan, Rater, utcnow
-from annotate_app.errors import AnnotateError
+from annotate_app.errors import AnnotateError, count
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.plan_settings import audit_plan
 from annotate_app.study.plans import looks
@@ -29,6 +29,28 @@ def freed_by(session: Session, rater: Rater) -> list[FreedBlock]:
     if not details:
         return []
     return [FreedBlock(slot_id, block_id) for slot_id, block_id in details["freed"]]
+
+
+def cost_of_excluding(study: StudyFolder, name: str) -> str:
+    """Say what excluding a rater would take out of the results, and what must be rated again."""
+    with study.db.read() as session:
+        rater = find_rater(session, name)
+        if rater.excluded:
+            return f"{name} is already excluded."
+        screens = (
+            select(func.count(Block.id.distinct()), func.count(Item.id))
+            .select_from(Place)
+            .join(Block, Place.block_id == Block.id)
+            .join(Item, Item.block_id == Block.id)
+            .join(Plan, Plan.id == Place.plan_id)
+            .where(Place.rater_id == rater.id, Block.completed_at.is_not(None))
+        )
+        blocks, items = session.execute(screens.where(Plan.status == "active")).one()
+    return (
+        f"Excluding {name} takes all their ratings out of the results. Others must then rate "
+        f"{count(blocks, 'finished block')} again ({count(items, 'screen')}). "
+        "A verdict that this changes after a look becomes exploratory."
+    )
 
 
 def exclude(study: StudyFolder, name: str, reason: str) -> int:

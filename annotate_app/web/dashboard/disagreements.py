@@ -20,10 +20,11 @@ def tab(live: LiveFindings) -> None:
 
     @explained
     def choices() -> tuple[gr.Dropdown, gr.Dropdown]:
-        """Return the lists of judges and of systems that have a disagreement."""
-        entries = live.get().findings.disagreements
+        """Return the lists of judges that have a disagreement, and of all systems."""
+        findings = live.get().findings
+        entries = findings.disagreements
         judges = list(dict.fromkeys(entry.judge for entry in entries))  # each once, in order
-        systems = sorted({entry.system for entry in entries})
+        systems = sorted(system.name for system in findings.systems)
         return (
             gr.Dropdown(choices=judges, value=judges[0] if judges else None),
             gr.Dropdown(choices=[_ALL, *systems], value=_ALL),
@@ -34,11 +35,10 @@ def tab(live: LiveFindings) -> None:
         """Return one page of disagreements and its number, which is kept within range."""
         snapshot = live.get()
         findings = snapshot.findings
-        entries = [
-            entry
-            for entry in findings.disagreements
-            if entry.judge == judge and system in (_ALL, entry.system)
-        ]
+        widest = findings.disagreements
+        if system and system != _ALL:
+            widest = snapshot.disagreements_of(system)
+        entries = [entry for entry in widest if entry.judge == judge]
         if not entries:
             return render([Text("No image has been scored differently by a judge and raters.")]), 0
         live.note_peek()

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import gradio as gr
+from gradio.events import Dependency
 
 from annotate_app import limits
 from annotate_app.api.columns import parse_columns
@@ -159,8 +160,11 @@ class UploadState:
         )
 
 
-def _import_section(uploads: UploadState) -> None:
-    """Add the upload form and its preview. Changing a field disables the Import button."""
+def _import_section(uploads: UploadState) -> Dependency:
+    """Add the upload form and its preview, and return the event of importing.
+
+    Changing a field disables the Import button.
+    """
     with gr.Row():
         with gr.Column():
             file = gr.File(
@@ -205,11 +209,11 @@ def _import_section(uploads: UploadState) -> None:
         show_progress="hidden",
         queue=False,
     )
-    import_button.click(uploads.confirm, None, [result, import_button])
+    return import_button.click(uploads.confirm, None, [result, import_button])
 
 
 def tab(study: StudyFolder) -> None:
     """Add the Import tab, with the plan below the upload form."""
-    with gr.Tab("Import"):
-        _import_section(UploadState(study))
-        plan.section(study)
+    with gr.Tab("Import") as this_tab:
+        imported = _import_section(UploadState(study))
+        plan.section(study, refresh_on=[this_tab.select, imported.success])

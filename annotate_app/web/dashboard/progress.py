@@ -9,6 +9,11 @@ from annotate_app.study.results.status import PlanStatus, Status, status
 from annotate_app.web.dashboard.widgets import panel, render
 
 _REFRESH_SECONDS = 10
+_IMPORT_FIRST = (
+    "Start in the Import tab: upload your prompts, images and judge scores, and make a plan there. "
+    "Then make a link for each rater in the Invites tab."
+)
+_PLAN_NEXT = "There is no plan yet. Make one in the Import tab, under Plan the rating."
 
 
 def raters_table(study_status: Status) -> Table:
@@ -60,7 +65,8 @@ def _progress_html(study: StudyFolder) -> str:
     plans = "".join(_plan_html(plan) for plan in study_status.plans.values())
     blocks: list[Block] = [raters_table(study_status), _systems_table(study_status)]
     if not study_status.plans:
-        blocks.insert(0, Text("There is no plan yet.", "lead"))
+        next_step = _PLAN_NEXT if study_status.systems else _IMPORT_FIRST
+        blocks.insert(0, Text(next_step, "lead"))
     return plans + render(blocks)
 
 

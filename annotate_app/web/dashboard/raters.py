@@ -15,18 +15,22 @@ def tab(study: StudyFolder, live: LiveFindings) -> None:
     """Add the Raters tab to the page that is being built."""
 
     @explained
-    def show() -> tuple[str, gr.Dropdown, str]:
-        """Return the table of habits, the list of raters, and an empty reason."""
+    def show() -> tuple[str, gr.Dropdown, str, str]:
+        """Return the table of habits, the list of raters, and an empty reason and cost."""
         snapshot = live.get()
         names = {facts.pseudonym: name for name, facts in snapshot.evidence.raters.items()}
         blocks = habits(snapshot.findings, names) or [Text("Nobody has rated yet.")]
-        return render(blocks), gr.Dropdown(choices=list(names.values()), value=None), ""
+        return render(blocks), gr.Dropdown(choices=list(names.values()), value=None), "", ""
 
     def chosen(name: str | None) -> str:
         """Return the chosen rater's name, or refuse if none is chosen."""
         if not name:
             raise AnnotateError("Choose a rater first.")
         return name
+
+    @explained
+    def cost(name: str | None) -> str:
+        return render([Text(exclusion.cost_of_excluding(study, name), "note")]) if name else ""
 
     @explained
     def exclude(name: str | None, reason: str) -> None:
@@ -43,10 +47,12 @@ def tab(study: StudyFolder, live: LiveFindings) -> None:
             reason = gr.Textbox(
                 label="Reason", placeholder="It goes into the report, so name nobody.", scale=2
             )
+        cost_view = panel()
         with gr.Row():
             exclude_button = gr.Button("Exclude, and free their blocks")
             include_button = gr.Button("Include again, or admit")
-    outputs = [view, rater, reason]
+    outputs = [view, rater, reason, cost_view]
+    rater.input(cost, rater, cost_view)
     this_tab.select(show, outputs=outputs)
     exclude_button.click(exclude, [rater, reason]).success(show, outputs=outputs)
     include_button.click(include, [rater, reason]).success(show, outputs=outputs)
