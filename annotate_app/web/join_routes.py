@@ -89,8 +89,12 @@ def router(study: StudyFolder, access: Access, consent: Consent) -> APIRouter:
         answer = None
         if request.method == "POST":
             answer = crowd_admission.Answer(agreed=not declined, shown_version=shown)
+        visitor = access.visitor(request, "rater")
+        signed_in_as = visitor.rater_id if visitor else None
         try:
-            admission = crowd_admission.admit(study, token, request.query_params, consent, answer)
+            admission = crowd_admission.admit(
+                study, token, request.query_params, consent, answer, signed_in_as
+            )
         except TryLater as error:
             return _paused_page(error)
         except crowd_admission.TurnedAway as refusal:

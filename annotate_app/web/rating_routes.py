@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field, StringConstraints
 from sqlalchemy.orm import Session
 
-from annotate_app.db.models import File, utcnow
+from annotate_app.db.models import File, Rater, utcnow
 from annotate_app.formats.pictures import Unreadable
 from annotate_app.study.folder import StudyFolder
 from annotate_app.study.raters.consent import Consent, ConsentUnknown, version_of
@@ -59,6 +59,8 @@ def _awaiting_consent(study: StudyFolder, db: Session, rater_id: int, text: str)
     """
     ahead = assignment.work_ahead(study, db, rater_id, utcnow())
     has_work = ahead.items or assignment.held_blocks(db, rater_id)
+    if ahead.last_screen:
+        assignment.finish_if_done(study, db, db.get_one(Rater, rater_id), utcnow())
     question = _consent_view(text) if has_work else None
     return {"block": None, "ahead": vars(ahead), "consent": question}
 

@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from annotate_app.study.folder import StudyFolder
 from tests.browser.driver import RatingPage, expect
+from tests.support import small_study
 from tests.support.helpers import cli, exported
 
 
@@ -126,3 +128,57 @@ def test_an_outbox_that_names_no_replaced_rating_is_delivered(site):
     page.page.evaluate("([k, v]) => localStorage.setItem(k, v)", [key, json.dumps(judgment)])
     page.reload().saved()
     assert scores(site) == {"3.0"}
+
+
+def test_a_tab_that_is_out_of_date_does_not_undo_a_correction(site):
+    link = site.link("ann")
+    laptop = RatingPage(site.new_page()).open(link)
+    stale = RatingPage(laptop.page.context.new_page())
+    stale.page.goto(laptop.page.url)
+    stale.ready()
+    laptop.rate("1")
+    laptop.saved()
+    phone = RatingPage(site.new_page()).open(link)
+    phone.press("b")
+    phone.ready().press("3", "Enter")
+    phone.saved()
+    with laptop.page.expect_response("**/api/ratings"):
+        laptop.page.evaluate("dispatchEvent(new Event('focus'))")
+    laptop.press("b")
+    expect(laptop.page.locator("#rows input:checked").first).to_have_value("3")
+    laptop.press("1")
+    laptop.page.wait_for_timeout(1000)  # for the other tab to hear of it
+    corner(laptop).to_have_text("1 change not submitted")
+    laptop.press("Enter")
+    laptop.saved()
+    assert scores(site) == {"1.0"}
+
+
+def test_a_conflict_on_a_screen_too_far_back_to_open_can_be_settled(tmp_path, serve):
+    with StudyFolder(small_study.start(tmp_path, 10)) as study:
+        small_study.bring_images(study.folder, range(10))
+        cli("plan", study.folder)
+        site = serve(study)
+        link = site.link("ann")
+        laptop = RatingPage(site.new_page()).open(link)
+        address, context = laptop.page.url, laptop.page.context
+        context.set_offline(True)
+        laptop.rate("1")
+        laptop.says("Offline")
+        laptop.page.close()
+        phone = RatingPage(site.new_page()).open(link)
+        for _ in range(13):
+            phone.rate("3")
+            phone.saved()
+
+        context.set_offline(False)
+        laptop = RatingPage(context.new_page())
+        laptop.page.goto(address)
+        laptop.ready().says("An earlier screen was also rated")
+        context.set_offline(True)
+        laptop.rate("3")
+        corner(laptop).to_have_text("Offline: 1 rating waiting")
+        context.set_offline(False)
+        click(laptop, "Keep saved")
+        laptop.saved()
+        assert scores(site) == {"3.0"}

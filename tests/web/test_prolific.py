@@ -105,7 +105,7 @@ def test_those_who_left_without_rating_free_their_places_and_their_blocks(study,
     prolific.send("fourth").start()
     assert prolific.complete("third", third.work()["url"]) == PAID
     assert len(third.blocks) == 4
-    assert "full" in leaver.open().page.text
+    assert "full" in Browser(app, leaver.link).page.text
 
 
 @pytest.mark.slow
@@ -268,3 +268,37 @@ def test_a_link_and_a_worker_from_the_last_release_keep_their_one_code(study, ap
     with study.db.read() as session:
         assert session.scalars(select(Rater.name)).all() == ["prolific-old"]
         assert session.scalar(select(Event).filter_by(kind="consented")) is None
+
+
+def test_a_worker_whose_ratings_have_not_arrived_gets_back_to_the_page_that_holds_them(
+    study, app, wait
+):
+    prolific = publish(study, app, 1)
+    ann = prolific.send("ann").start()
+    block = ann.claim()["block"]
+    cli("crowd", study.folder, "--close")
+    wait(11)
+    assert not Browser(app, ann.link).is_let_in  # another browser holds nothing
+    assert ann.open().is_let_in
+    ann.rate(block)
+    assert prolific.complete("ann", ann.work()["url"]) == PAID
+
+
+def test_declining_on_coming_back_from_another_link_does_not_cost_earned_pay(study, app, tmp_path):
+    consent = write(tmp_path / "consent.txt", "Taking part is voluntary.")
+    first = publish(study, app, 1, "--prompts-each", 2, "--consent", consent)
+    ann = first.send("ann").start()
+    ann.rate(ann.claim()["block"])
+    publish(study, app, 1, "--prompts-each", 1).send("ann").start()
+    assert first.complete("ann", ann.open().click("I do not agree").link_on_page()) == PAID
+    assert first.complete("ann", ann.open().link_on_page()) == PAID
+
+
+def test_a_code_shown_while_new_consent_is_pending_is_kept(study, app):
+    ann = publish(study, app, 1, "--code", "EARNED").send("ann").start()
+    for _ in range(4):
+        ann.rate(ann.claim()["block"])
+    write(study.folder / "study.yaml", "consent: Added later.")
+    assert ann.claim()["ahead"]["code"] == "EARNED"
+    cli("plan", study.folder, "--task", "compare")
+    assert ann.claim()["ahead"]["code"] == "EARNED"

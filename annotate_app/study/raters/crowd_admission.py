@@ -56,6 +56,7 @@ class _Arrival:
     crowd: Crowd
     worker: crowd_workers.Worker
     answer: Answer | None
+    signed_in_as: int | None  # the rater whose cookie this browser has
     now: datetime
 
     def admit(self) -> Admission:
@@ -74,7 +75,9 @@ class _Arrival:
             if not stay.screens:
                 raise TurnedAway("Your access has ended", "Please message the study's owner.")
             return self._end_after_work(rater, stay)
-        is_expected = stay.screens > 0 or crowd_places.is_kept(self.session, rater.id, self.now)
+        # The browser that they began in may hold ratings which only the rating page can send.
+        may_have_worked = stay.screens > 0 or self.signed_in_as == rater.id
+        is_expected = may_have_worked or crowd_places.is_kept(self.session, rater.id, self.now)
         if is_in_this_crowd and is_expected:
             return self._continue(rater, stay)
         if stay.finished:
@@ -90,6 +93,11 @@ class _Arrival:
         """Return the last screen of a worker who rated for this crowd and cannot go on."""
         failed = qualification.has_failed(self.study, self.session, rater)
         return self._end(crowd_endings.outcome_of(self.session, rater, stay, failed))
+
+    def _complete_earlier_stay(self, rater: Rater, stay: Stay) -> Admission:
+        """Record as finished the stay of a worker who rated here and then moved to another crowd."""
+        crowd_stays.store(self.session, rater.id, replace(stay, finished=True))
+        return self._end("completed")
 
     def _has_declined(self) -> bool:
         """Say whether the worker clicked "I do not agree"."""
@@ -134,6 +142,8 @@ class _Arrival:
         A worker who rated for this crowd before they moved to another needs no free place.
         """
         if self._has_declined():
+            if rater and stay.screens:
+                return self._complete_earlier_stay(rater, stay)
             return self._end("no_consent")
         if not stay.screens:
             self._require_place()
@@ -143,6 +153,8 @@ class _Arrival:
         ahead = assignment.work_ahead(self.study, self.session, rater.id, self.now)
         if ahead.last_screen and stay.screens:
             self.session.rollback()
+            if ahead.last_screen["outcome"] == "completed":
+                return self._complete_earlier_stay(rater, stay)
             return Admission(last_screen=ahead.last_screen)
         if ahead.last_screen:
             raise self._no_work(may_come_back=ahead.others)
@@ -217,6 +229,7 @@ def admit(
     query: Mapping[str, str],
     study_consent: consent.Consent,
     answer: Answer | None,
+    signed_in_as: int | None,
 ) -> Admission:
     """Let in the worker whom the link's `query` names, or raise `TurnedAway`.
 
@@ -232,4 +245,7 @@ def admit(
         worker = crowd_workers.from_query(query, id_parameter)
         if worker is None:
             raise TurnedAway("Your ID is missing", f"{_OPEN_IT_AGAIN} It adds your ID to the link.")
-        return _Arrival(study, session, study_consent, crowd, worker, answer, utcnow()).admit()
+        arrival = _Arrival(
+            study, session, study_consent, crowd, worker, answer, signed_in_as, utcnow()
+        )
+        return arrival.admit()

@@ -142,9 +142,7 @@ def section(study: StudyFolder, refresh_on: list[Any]) -> None:
                 info="Earlier → later. A gain is the later system's score minus the earlier one's.",
             )
             with gr.Row():
-                prompts = gr.Number(
-                    create.DEFAULT_PROMPTS, label="Prompts to rate, at most", precision=0
-                )
+                prompts = gr.Number(create.DEFAULT_PROMPTS, label="Prompts to rate", precision=0)
                 raters = gr.Number(create.DEFAULT_RATERS, label="Raters per prompt", precision=0)
                 looks = gr.Number(1, label="Looks", precision=0, minimum=1, maximum=3)
             with gr.Row():

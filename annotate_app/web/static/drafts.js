@@ -30,6 +30,7 @@ export class Drafts {
   keep(item, draft) {
     this.#store.set(`draft:${item.id}`, draft);
     this.compare(item);
+    if (item.rating && !item.isChanged) this.discard(item);
   }
 
   discard(item) {
@@ -37,10 +38,11 @@ export class Drafts {
     item.isChanged = false;
   }
 
-  // Sets `item.isChanged`, and drops a draft that only repeats the rating.
+  // Sets `item.isChanged`, and drops a draft that only repeats the rating that it began from.
+  // Any other draft stays, since it may be a change in a tab that knows of a newer rating.
   compare(item) {
     const draft = item.rating && this.stored(item);
-    item.isChanged = Boolean(draft);
-    if (draft && saysTheSame(draft, item.rating)) this.discard(item);
+    item.isChanged = Boolean(draft) && !saysTheSame(draft, item.rating);
+    if (draft && !item.isChanged && draft.replaces === idOfRating(item)) this.discard(item);
   }
 }

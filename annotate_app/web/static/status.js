@@ -5,14 +5,17 @@ import { byId, make, setText } from "./dom.js";
 const SIGNED_OUT =
   "This link has stopped working in this browser. Open your personal link again, or ask the " +
   "study's owner for a new one. Unsent ratings are kept here and go out then.";
+const RATED_TWICE =
+  "An earlier screen was also rated in another tab or on another device, and those answers count. " +
+  "If you want the ones from here instead, send the download to the study's owner.";
 
 const ratings = (count) => `${count} rating${count === 1 ? "" : "s"}`;
 const changes = (count) => `${count} change${count === 1 ? "" : "s"}`;
 
 // Returns the state and the words for the corner of the page.
 function standing(work, outbox, { waiting, refused, changed }) {
-  if (refused.length) return ["trouble", `${ratings(refused.length)} not stored`];
   if (waiting && outbox.failure) return ["trouble", `Offline: ${ratings(waiting)} waiting`];
+  if (refused.length) return ["trouble", `${ratings(refused.length)} not stored`];
   if (changed.length) return ["trouble", `${changes(changed.length)} not submitted`];
   if (waiting) return ["saving", "Saving…"];
   return ["saved", work.rated ? "Saved" : "Ready"];
@@ -44,12 +47,18 @@ export function showStanding(work, outbox) {
   byId("bar").firstChild.style.width = `${(100 * work.rated) / (work.rated + work.left || 1)}%`;
 
   const signedOut = [outbox.failure, work.failure].some((error) => error?.status === 401);
-  const trouble = signedOut
-    ? SIGNED_OUT
-    : refused.length && `The server refused a rating: ${refused[0].why} Please send the download to the study's owner.`;
+  const invalid = refused.find((judgment) => !judgment.stored);
+  let trouble = refused.length ? RATED_TWICE : "";
+  if (invalid) trouble = `The server refused a rating: ${invalid.why} Please send the download to the study's owner.`;
+  if (signedOut) trouble = SIGNED_OUT;
+  byId("keep-saved").hidden = trouble !== RATED_TWICE;
+  byId("keep-saved").onclick = () => {
+    for (const judgment of refused) outbox.settle(judgment.item);
+    showStanding(work, outbox);
+  };
   byId("alert").hidden = !trouble;
   byId("rescue").hidden = !waiting && !refused.length;
-  setText(byId("alert").firstElementChild, trouble || "");
+  setText(byId("alert").firstElementChild, trouble);
 }
 
 // Says what is saved, where that differs from the draft. The rows show the saved scores themselves.
