@@ -129,6 +129,7 @@ def people(report):
 @pytest.mark.parametrize(
     "what", quick_then_slow("ratings.csv", "ratings.xlsx", "ratings.parquet", "release")
 )
+@pytest.mark.slow
 def test_an_exclusion_travels_with_the_ratings(study, bench, tmp_path, what):
     cli("plan", study.folder)
     Rater(study, "ann").work(score=lambda prompt, system: int(prompt[1]))

@@ -102,6 +102,7 @@ def test_an_empty_study_is_valid(empty):
     validate_with_no_unknown_keys(findings(empty))
 
 
+@pytest.mark.slow
 def test_a_study_with_an_excluded_rater_and_a_dropped_item_is_valid(study):
     cli("plan", study.folder)
     Rater(study, "ann").work(score=lambda prompt, system: int(prompt[1]))

@@ -59,6 +59,7 @@ def test_prompts_with_scores_and_no_files_do_not_help_to_estimate_the_gain(tmp_p
     assert [losses["no_image"] for losses in contrast["losses"].values()] == [25, 25]
 
 
+@pytest.mark.slow
 def test_a_sample_imported_after_the_look_moves_no_gain_and_enters_no_extension(tmp_path):
     folder = start(tmp_path, 90)
     bring_images(folder, range(90))
@@ -79,6 +80,7 @@ def test_a_sample_imported_after_the_look_moves_no_gain_and_enters_no_extension(
     assert frame(folder) == drawn
 
 
+@pytest.mark.slow
 def test_a_rated_prompt_that_the_judge_missed_stays_in_a_planned_gain(tmp_path):
     folder = start(tmp_path, 40)
     bring_images(folder, range(40))

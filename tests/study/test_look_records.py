@@ -75,6 +75,7 @@ def test_with_no_change_a_verdict_stays_confirmatory(rated):
 
 
 @pytest.mark.parametrize("seen", [True, False])
+@pytest.mark.slow
 def test_a_weight_that_moves_the_verdict_is_named(rated, seen):
     if seen:
         findings(rated)
@@ -92,6 +93,7 @@ def test_a_weight_that_moves_the_verdict_is_named(rated, seen):
 
 
 @pytest.mark.parametrize("seen", [True, False])
+@pytest.mark.slow
 def test_a_weight_that_moves_nothing_is_told_and_no_more(rated, seen):
     if seen:
         findings(rated)
@@ -107,6 +109,7 @@ def test_a_weight_set_before_any_result_could_be_seen_is_no_change(nearly_rated)
     assert report["contrasts"][0]["exploratory"] is None and report["changes"] == []
 
 
+@pytest.mark.slow
 def test_a_weight_changed_after_a_peek_counts_as_changed_after_the_look(nearly_rated):
     findings(nearly_rated)
     set_weight(nearly_rated, 99)
@@ -126,6 +129,7 @@ def test_replacing_the_judges_scores_is_named(rated, seen):
     assert "replaced" in change and change in page(rated).rpartition("Methods")[2]
 
 
+@pytest.mark.slow
 def test_a_study_with_no_plan_records_its_first_report(tmp_path):
     folder = start(tmp_path, 40)
     bring_scores(folder, PROMPTS, by_judge)
@@ -139,6 +143,7 @@ def test_a_study_with_no_plan_records_its_first_report(tmp_path):
     assert after["verdict"] in REAL and "ratings were added or corrected" in after["exploratory"]
 
 
+@pytest.mark.slow
 def test_a_second_judge_is_told_and_moves_no_verdict(rated):
     findings(rated)
     bring_scores(rated, PROMPTS, by_judge, by="judge,other")
@@ -147,6 +152,7 @@ def test_a_second_judge_is_told_and_moves_no_verdict(rated):
     assert [one["exploratory"] for one in report["contrasts"]] == [None, None]
 
 
+@pytest.mark.slow
 def test_the_dashboard_records_a_look_as_a_report_does(rated):
     with StudyFolder(rated) as study:
         LiveFindings(study).get()
@@ -175,6 +181,7 @@ def test_extending_after_a_peek_is_exploratory(nearly_rated, peek, tmp_path, mon
 
 
 @pytest.mark.parametrize("seen", [True, False])
+@pytest.mark.slow
 def test_a_look_stands_when_a_rater_is_excluded_after_it(rated, seen):
     if seen:
         findings(rated)
@@ -206,6 +213,7 @@ def only_tuned_is_good(prompt, system):
     return 4 if system == "tuned" else prompt % 2
 
 
+@pytest.mark.slow
 def test_letting_a_rater_back_in_after_a_peek_is_exploratory_if_it_matters(tmp_path):
     folder = planned(tmp_path)
     rate(folder, by_people, ["ann"], blocks=31)
@@ -217,6 +225,7 @@ def test_letting_a_rater_back_in_after_a_peek_is_exploratory_if_it_matters(tmp_p
     assert "Rater 2 was let in" in contrast(folder)["exploratory"]
 
 
+@pytest.mark.slow
 def test_an_exclusion_from_before_the_peek_is_not_undone_with_a_later_one(tmp_path):
     folder = planned(tmp_path)
     rate(folder, only_tuned_is_good, ["spammer"])
@@ -228,6 +237,7 @@ def test_an_exclusion_from_before_the_peek_is_not_undone_with_a_later_one(tmp_pa
     assert (contrast(folder)["verdict"], contrast(folder)["exploratory"]) == ("inflated", None)
 
 
+@pytest.mark.slow
 def test_the_disagreements_tab_is_a_peek(nearly_rated):
     with StudyFolder(nearly_rated) as study:
         live = LiveFindings(study)
@@ -262,6 +272,7 @@ def test_a_new_sample_for_the_same_contrast_is_a_second_try(tmp_path, seen):
 
 
 @pytest.mark.parametrize(("gaining", "moves"), [(7, True), (30, False)])
+@pytest.mark.slow
 def test_closing_at_an_interim_look_cannot_buy_a_verdict(tmp_path, gaining, moves):
     folder = start(tmp_path, 90)
     bring_images(folder, range(90))

@@ -180,6 +180,7 @@ def test_pooled_references_are_few_distinct_marked_and_frozen(study):
     assert any("may favour systems that searched" in w for w in findings(study.folder)["warnings"])
 
 
+@pytest.mark.slow
 def test_a_look_uses_exactly_its_prefix_and_stands_until_the_next(large):
     cli("plan", large.folder, "--prompts", 64, "--looks", 2)
     panel = [Rater(large, name) for name in ("ann", "bob")]
