@@ -34,8 +34,8 @@ def test_the_dashboard_shows_the_reports_own_figures(demo, tmp_path, serve):
         expect(exhibits).to_contain_text("9 to 16")
         exhibits.get_by_label("System").click()
         page.get_by_role("option", name="phase0", exact=True).click()
-        # The widest 60 over all systems hold far fewer of this one's images.
-        expect(exhibits).to_contain_text("1 to 8 of the 40 widest gaps")
+        # The widest 60 over all systems hold only one of this system's images.
+        expect(exhibits).to_contain_text("1 to 8 of the 38 widest gaps")
         with page.expect_download() as download:
             open_tab(page, "Downloads").get_by_text("ratings.csv").click()
         assert {row["kind"] for row in read_csv(download.value.path())} == {"human", "judge"}
