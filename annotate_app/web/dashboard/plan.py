@@ -1,6 +1,7 @@
 """The part of the Import tab that makes, extends, replaces and closes the scoring plan."""
 
 import json
+from collections.abc import Callable
 from functools import partial
 from itertools import permutations
 from typing import Any
@@ -19,7 +20,7 @@ from annotate_app.web.dashboard.widgets import panel, refusal, render
 
 _MAKE, _EXTEND, _REPLACE, _CLOSE = "Make", "Extend", "Replace", "Close"
 _FIELDS = 5  # of the form: action, contrasts, prompts, raters and looks
-_PLANNERS = {
+_PLANNERS: dict[str, Callable[[StudyFolder, create.PlanRequest], create.PlanSummary]] = {
     _MAKE: create.make_plan,
     _EXTEND: change.extend_plan,
     _REPLACE: partial(create.make_plan, replace=True),
