@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from bs4 import UnicodeDammit
-
 from annotate_app import limits
 from annotate_app.errors import AnnotateError
 
@@ -20,6 +18,8 @@ def decode(path: Path, most: int) -> tuple[str, str]:
     content = path.read_bytes()
     if not content:  # UnicodeDammit takes an empty result for a failure to decode
         return "", "utf-8"
+    from bs4 import UnicodeDammit  # here, because it would slow every command's start
+
     decoded = UnicodeDammit(content, user_encodings=["utf-8", WINDOWS])
     encoding = decoded.original_encoding or ""
     if decoded.contains_replacement_characters or not encoding.startswith(("utf-", WINDOWS)):
