@@ -33,12 +33,12 @@ def _say_plan(summary: "PlanSummary", sizing: "Sizing | None") -> None:
 def _close(study: "StudyFolder", task: str) -> None:
     """Close a task's plan, and say why if that makes its verdicts exploratory."""
     from annotate_app.study.plans.change import close_plan
+    from annotate_app.study.plans.create import exploratory_notes
 
     design = close_plan(study, task)
     say("Closed the plan. The report now takes the last look, on the finished blocks.")
-    reasons = {wave.exploratory for wave in design.waves if wave.exploratory}
-    for reason in reasons:
-        say(f"Note: Verdicts are exploratory: {reason}.")
+    for note in exploratory_notes(design):
+        say(f"Note: {note}")
 
 
 @main.command()

@@ -170,6 +170,12 @@ def draw(
     return len(taken) + len(drawn)
 
 
+def exploratory_notes(design: Design) -> list[str]:
+    """Return a note on each reason for which some of a plan's verdicts are exploratory."""
+    reasons = dict.fromkeys(wave.exploratory for wave in design.waves if wave.exploratory)
+    return [f"Verdicts are exploratory: {reason}." for reason in reasons]
+
+
 def _verdict_notes(design: Design) -> list[str]:
     """Return a note on each thing in the design that limits the report's verdicts."""
     notes: list[str] = []
@@ -182,11 +188,7 @@ def _verdict_notes(design: Design) -> list[str]:
         notes.append(f"The first look is too small for verdicts, which need {MIN_PROMPTS} prompts.")
     if design.raters == 1:
         notes.append("With one rater per image, agreement and inflation cannot be tested.")
-    for wave in design.waves:
-        note = f"Verdicts are exploratory: {wave.exploratory}."
-        if wave.exploratory and note not in notes:
-            notes.append(note)
-    return notes
+    return notes + exploratory_notes(design)
 
 
 def finish(

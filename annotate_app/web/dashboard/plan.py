@@ -45,9 +45,8 @@ def _close(study: StudyFolder, *, dry_run: bool) -> list[Block]:
             why = "Ratings were seen ahead of a look, so the verdicts would be exploratory."
             blocks.append(Text(why, "note"))
         return blocks
-    waves = change.close_plan(study).waves
-    reasons = sorted({wave.exploratory for wave in waves if wave.exploratory})
-    notes = [Text(f"Verdicts are exploratory: {reason}.", "note") for reason in reasons]
+    design = change.close_plan(study)
+    notes = [Text(note, "note") for note in create.exploratory_notes(design)]
     return [Text("The plan is closed.", "lead"), *notes]
 
 
